@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.25)
+project(lakepack VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+# Assertions guard our own logic, and a wrong file is worse than a stop: they stay in releases.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+
+option(LAKEPACK_WERROR "Treat warnings as errors" OFF)
+option(LAKEPACK_TESTS "Build the C tests and the test drivers" OFF)
+set(LAKEPACK_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -Wformat=2 -Wimplicit-fallthrough $<$<BOOL:${LAKEPACK_WERROR}>:-Werror>)
+if(LAKEPACK_SANITIZE)
+    add_compile_options(-fsanitize=${LAKEPACK_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -O1)
+    add_link_options(-fsanitize=${LAKEPACK_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libzstd snappy liblz4 libdeflate zlib libbrotlienc libbrotlidec libxxhash yajl
+                  sqlite3)
+
+execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE BUILD_HASH OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT BUILD_HASH)
+    set(BUILD_HASH unknown)
+endif()
+set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
+                            "LP_VERSION=\"${PROJECT_VERSION}\";LP_BUILD=\"${BUILD_HASH}\"")
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(lakepack_core STATIC ${SOURCES})
+target_include_directories(lakepack_core PUBLIC src)
+target_link_libraries(lakepack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+if(LAKEPACK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

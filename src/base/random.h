@@ -1,0 +1,18 @@
+/*
+ * random.h: the system's randomness, and UUIDs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LP_UUID_TEXT_SIZE = 37 };
+
+void lp_random_bytes(void *out, size_t size);
+uint64_t lp_random_u64(void);
+
+/* Both write lower case with dashes, and return `text`. A new UUID is of version 4. */
+const char *lp_uuid_new(char text[LP_UUID_TEXT_SIZE]);
+const char *lp_uuid_format(const uint8_t bytes[16], char text[LP_UUID_TEXT_SIZE]);
+bool lp_uuid_parse(const char *text, uint8_t bytes[16]);

@@ -1,0 +1,29 @@
+/*
+ * file.h: an open Parquet file. A small one is fetched whole, in one request; of a large one only
+ * the footer is held, and readers fetch ranges. Once open, it may be read by several threads.
+ */
+#pragma once
+
+#include "parquet/footer.h"
+#include "store/store.h"
+
+/* Files up to this size are fetched whole. */
+#define LP_PQ_SMALL_FILE (8 * LP_MB)
+
+/* Zero is closed. Opening it again reuses its memory. */
+typedef struct {
+    lp_store *store;
+    const char *location; /* borrowed */
+    int64_t size;         /* the true one */
+    lp_pq_footer footer;
+    lp_buffer tail; /* the file's last bytes: the footer at least */
+    lp_arena arena;
+} lp_pq_file;
+
+/*
+ * `expected_size` only decides how much is fetched at first: it may be wrong, or negative to fetch
+ * little more than the footer. Errors name the file.
+ */
+lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *location,
+                          int64_t expected_size, lp_error *err);
+void lp_pq_file_close(lp_pq_file *file);

@@ -1,0 +1,150 @@
+/*
+ * table.h: one interface over every kind of table.
+ *
+ * An lp_table is one version of a table, and stays that version: after a commit, reopen it to see
+ * the result. It is used by one thread at a time. All that it hands out (schemas, partitions,
+ * delete files) lives until it is closed, unless a function says otherwise.
+ *
+ * The layers above never ask which format a table has. What differs is declared in lp_table.
+ */
+#pragma once
+
+#include "model/task.h"
+#include "model/write_spec.h"
+#include "store/store.h"
+
+typedef struct lp_table lp_table;
+
+/* In place of a version: the newest one; none, as in an Iceberg table without a snapshot. */
+#define LP_VERSION_HEAD INT64_MIN
+#define LP_VERSION_NONE INT64_C(-1)
+
+/* `file`, its location and its statistics are valid for the call. Calls do not overlap. */
+typedef lp_status (*lp_file_visitor)(void *argument, const lp_data_file *file, lp_error *err);
+
+typedef struct {
+    bool with_stats; /* fill lp_data_file.columns */
+} lp_scan_options;
+
+/* The size of a table's own bookkeeping, and what LP_CHANGE_TIDY would do about it. */
+typedef struct {
+    const char *kind; /* what the files are, in the plural: "manifests", "log files" */
+    int64_t files;    /* those that a reader opens to plan this version */
+    int64_t bytes;
+    int64_t versions;           /* snapshots or log entries retained */
+    int64_t checkpoint_version; /* LP_VERSION_NONE where there is none */
+    int64_t files_to_tidy;      /* zero if tidying would change nothing */
+    const char *tidy_note;      /* what tidying would do, or why it is not needed */
+} lp_metadata_summary;
+
+typedef enum {
+    LP_CHANGE_APPEND,  /* add new rows */
+    LP_CHANGE_REPLACE, /* swap files for others that hold the same live rows */
+    LP_CHANGE_TIDY,    /* rewrite manifests, or write a checkpoint */
+} lp_change_kind;
+
+/* Part of a replace, which is committed or dropped as a whole. */
+typedef struct {
+    const lp_task_result *result; /* whose inputs came from a scan of this lp_table */
+    const char *conflict;         /* set by the commit: why it was dropped, or NULL */
+} lp_replacement;
+
+typedef struct {
+    lp_change_kind kind;
+    lp_file_list appended;
+    lp_replacement *replacements;
+    size_t replacement_count;
+    lp_properties parameters; /* of the command, for the table's history */
+} lp_change;
+
+typedef struct {
+    bool changed;    /* false if there was nothing to do */
+    int64_t version; /* the table's version afterwards */
+    int attempts;
+    int64_t delete_files_removed; /* delete files and vectors that no longer apply */
+    int64_t metadata_files_removed;
+    int64_t metadata_files_added;
+} lp_commit_result;
+
+typedef struct {
+    /* Opens another version of the same table, or LP_VERSION_HEAD as it now is. */
+    lp_status (*reopen)(lp_table *table, int64_t version, lp_table **out, lp_error *err);
+
+    /* Visits the live data files, each with the deletes that apply to it. */
+    lp_status (*scan)(lp_table *table, const lp_scan_options *options, lp_file_visitor visit,
+                      void *argument, lp_error *err);
+
+    lp_status (*summarize)(lp_table *table, lp_metadata_summary *out, lp_error *err);
+
+    /* LP_REFUSED, naming the cause, unless we can change this table safely. Writes nothing. */
+    lp_status (*check_writable)(lp_table *table, lp_error *err);
+
+    /* How its data files are read and written. It works on a table that is not writable, too. */
+    lp_status (*write_spec)(lp_table *table, lp_write_spec *out, lp_error *err);
+
+    /*
+     * Commits a change, planned on this version, on top of whatever has been committed since.
+     * It may be called several times; our own earlier commits are then among the concurrent ones.
+     *
+     * Concurrent appends never fail it. A replacement whose inputs were removed or gained deletes
+     * is dropped and marked, and the others are committed.
+     *
+     * LP_CONFLICT: nothing could be committed.
+     * LP_OUTCOME_UNKNOWN: the commit may have landed, or still may. Delete nothing.
+     * Any other failure: the commit did not happen, and the change's new files are the caller's
+     * to delete. Once a commit has landed, nothing that follows it is reported as a failure.
+     */
+    lp_status (*commit)(lp_table *table, lp_change *change, lp_commit_result *out, lp_error *err);
+
+    void (*close)(lp_table *table);
+} lp_table_ops;
+
+/* A format embeds this as its first member, and fills it when it opens a version. */
+struct lp_table {
+    const lp_table_ops *ops;
+    lp_context *context; /* borrowed */
+    lp_store *store;     /* borrowed */
+
+    const char *format;         /* "iceberg" or "delta", for people */
+    const char *format_version; /* "2"; "reader 3, writer 7" */
+    lp_texts features;          /* as the format names them */
+    const char *id;             /* its UUID, or NULL */
+    const char *location;       /* its root, without a trailing slash */
+    int64_t version;            /* a snapshot id or a log version */
+    int64_t committed_ms;       /* of this version, or LP_UNKNOWN */
+
+    const lp_field *schema;        /* every column that readers see */
+    const lp_partition_spec *spec; /* for new data */
+    LP_LIST(const lp_partition_spec *) specs;
+    lp_partition_set partitions; /* those that scans have met */
+    lp_properties properties;
+
+    /* What the table and its format ask of maintenance. */
+    int64_t target_file_size; /* zero if the table does not say */
+    double purge_ratio;       /* a file with this share of its rows deleted is rewritten */
+};
+
+/* What a new table is made from. Ids and stored names are taken from the schema. */
+typedef struct {
+    const lp_field *schema;
+    const lp_partition_spec *spec;
+    lp_properties properties;
+} lp_table_definition;
+
+/*
+ * Opens the newest version of the table at a path or URL, whose format it detects.
+ * LP_NOT_FOUND says what is there instead.
+ */
+lp_status lp_table_open(lp_context *context, lp_store *store, const char *location, lp_table **out,
+                        lp_error *err);
+
+/* Makes an empty table of the named format, and opens it. LP_REFUSED if one is there. */
+lp_status lp_table_create(lp_context *context, lp_store *store, const char *format,
+                          const char *location, const lp_table_definition *definition,
+                          lp_table **out, lp_error *err);
+
+/* Scans into a list, whose files live in `arena`, without statistics. */
+lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err);
+
+/* Takes NULL. */
+void lp_table_close(lp_table *table);
