@@ -43,6 +43,13 @@ add_library(lakepack_core STATIC ${SOURCES})
 target_include_directories(lakepack_core PUBLIC src)
 target_link_libraries(lakepack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
+file(GLOB MAIN CONFIGURE_DEPENDS src/cli/main.c)
+if(MAIN)
+    add_executable(lakepack ${MAIN})
+    target_link_libraries(lakepack PRIVATE lakepack_core)
+    install(TARGETS lakepack)
+endif()
+
 if(LAKEPACK_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -1,10 +1,21 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# Each file in unit/ is one cmocka program.
+# Each file in unit/ is one cmocka program. The thread sanitizer's build makes only those that
+# start threads.
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${UNIT_TESTS})
     get_filename_component(name ${source} NAME_WE)
-    add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE lakepack_core PkgConfig::CMOCKA)
-    add_test(NAME ${name} COMMAND ${name})
+    file(STRINGS ${source} threaded REGEX "lp_pool_|pthread_create")
+    if(threaded OR NOT LAKEPACK_SANITIZE STREQUAL "thread")
+        add_executable(${name} ${source})
+        target_link_libraries(${name} PRIVATE lakepack_core PkgConfig::CMOCKA)
+        add_test(NAME ${name} COMMAND ${name})
+    endif()
 endforeach()
+
+# The end-to-end tests look for it beside lakepack.
+if(MAIN)
+    add_executable(lakepack-faulty support/faulty_main.c)
+    target_link_libraries(lakepack-faulty PRIVATE lakepack_core)
+    set_target_properties(lakepack-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,69 @@
+"""The fixtures that every end-to-end test may use."""
+
+import itertools
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.faults import Faults  # noqa: E402
+from support.program import PROJECT, Lakepack  # noqa: E402
+from support.spark import Spark  # noqa: E402
+from support.tables import KINDS  # noqa: E402
+
+CORPUS = PROJECT.parent / "shared" / "corpus"
+
+# No library may look for a cloud account, or reach beyond this machine.
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_REGION": "us-east-1",
+    "AWS_ACCESS_KEY_ID": "testkey",
+    "AWS_SECRET_ACCESS_KEY": "testsecret",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.spark)
+
+
+@pytest.fixture
+def lakepack(tmp_path_factory):
+    return Lakepack(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def faults():
+    return Faults()
+
+
+@pytest.fixture(params=KINDS)
+def kind(request):
+    """Runs a test on every kind of table, unless it parametrizes `kind` itself."""
+    return request.param
+
+
+@pytest.fixture
+def new_table(tmp_path):
+    """`new_table(kind)` is a place for a table, which `create` or `spark.create` then makes."""
+    numbers = itertools.count()
+    return lambda kind: KINDS[kind](tmp_path / f"table-{next(numbers)}")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    engine = Spark(tmp_path_factory.mktemp("spark"))
+    yield engine
+    engine.stop()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public files and tables. Work on copies."""
+    if not CORPUS.is_dir():
+        pytest.skip("the public corpus is not at ../shared/corpus")
+    return CORPUS
