@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 
 typedef enum {
     LP_CUT_BYTES,      /* binary: `limit` counts bytes */
@@ -19,5 +20,3 @@ lp_cursor lp_bound_cut_lower(lp_cursor value, lp_cut how, size_t limit);
  * nothing appended, if no such bound exists (all 0xFF, all U+10FFFF, or malformed text).
  */
 bool lp_bound_cut_upper(lp_cursor value, lp_cut how, size_t limit, lp_buffer *out);
-
-bool lp_utf8_is_valid(lp_cursor text);

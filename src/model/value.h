@@ -5,9 +5,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-
-__extension__ typedef __int128 lp_int128;
-__extension__ typedef unsigned __int128 lp_uint128;
+#include "base/number.h"
 
 typedef enum {
     LP_TYPE_VOID, /* always null and never stored: Iceberg's `unknown`, Delta's `void` */
@@ -87,6 +85,12 @@ static inline lp_value lp_value_bytes(lp_cursor bytes)
 /* Which member holds a value of this type. LP_VALUE_NULL for void, variant and nested types. */
 lp_value_kind lp_type_value_kind(const lp_type *type);
 
+/* The least and the greatest value of a type that is held as an integer or a decimal. */
+void lp_type_range(const lp_type *type, lp_int128 *least, lp_int128 *greatest);
+
+/* The nanoseconds in one unit of a date, a time or a timestamp. */
+int64_t lp_type_unit_nanos(const lp_type *type);
+
 /* Appends a name for people: "long", "decimal(9,2)", "timestamptz", "struct". */
 void lp_type_format(const lp_type *type, lp_buffer *out);
 
@@ -115,4 +119,3 @@ bool lp_decimal_from_bytes(lp_cursor bytes, lp_int128 *out); /* false if empty o
 void lp_decimal_to_bytes(lp_int128 value, size_t length, uint8_t *out); /* length <= 16 */
 size_t lp_decimal_shortest_length(lp_int128 value);
 size_t lp_decimal_length_for_precision(int precision);
-lp_int128 lp_power_of_ten(int exponent); /* 0 to 38 */
