@@ -16,7 +16,8 @@ const char *lp_location_name(const char *location);
 
 /* These return NULL when out of memory. Joining leaves one slash between the two. */
 char *lp_location_join(lp_arena *arena, const char *folder, const char *relative);
-char *lp_location_parent(lp_arena *arena, const char *location);
+char *lp_location_parent(lp_arena *arena, const char *location); /* "." for a bare name */
+char *lp_location_trim(lp_arena *arena, const char *location);   /* without trailing slashes */
 
 /* What follows `folder` and a slash, or NULL if the location, as spelled, is not below it. */
 const char *lp_location_below(const char *folder, const char *location);

@@ -1,0 +1,274 @@
+/*
+ * table.c: finding out which kind of table lies at a location, and what all kinds share.
+ */
+#include "table/table.h"
+
+#include "base/ascii.h"
+#include "store/location.h"
+#include "table/delta/delta.h"
+#include "table/iceberg/iceberg.h"
+
+typedef struct {
+    const char *name;
+    const char *folder; /* below the root, where its versions are */
+    bool (*is_version_file)(const char *name);
+    lp_status (*open)(lp_context *context, lp_store *store, const char *location, lp_table **out,
+                      lp_error *err);
+    lp_status (*create)(lp_context *context, lp_store *store, const char *location,
+                        const lp_table_definition *definition, lp_table **out, lp_error *err);
+} table_format;
+
+static bool is_delta_log_file(const char *name)
+{
+    return lp_is_digit(name[0]) && (lp_ends_with(name, ".json") || lp_ends_with(name, ".parquet"));
+}
+
+static bool is_iceberg_metadata(const char *name)
+{
+    return lp_ends_with(name, ".metadata.json") || lp_ends_with(name, ".metadata.json.gz");
+}
+
+static bool is_iceberg_version_file(const char *name)
+{
+    return is_iceberg_metadata(name) || strcmp(name, "version-hint.text") == 0;
+}
+
+/* Delta comes first: where both are present, as with UniForm, the Iceberg metadata is derived. */
+static const table_format formats[] = {
+    {"delta", "_delta_log", is_delta_log_file, lp_delta_open, lp_delta_create},
+    {"iceberg", "metadata", is_iceberg_version_file, lp_iceberg_open_path, lp_iceberg_create},
+};
+
+typedef struct {
+    const table_format *format;
+    bool found;
+} version_search;
+
+static lp_status stop_at_version(void *argument, const lp_object *object, lp_error *err)
+{
+    version_search *search = argument;
+    search->found =
+        !object->is_folder && search->format->is_version_file(lp_location_name(object->location));
+    return search->found ? lp_fail(err, LP_CANCELLED, "found") : LP_OK;
+}
+
+/* `*out` is NULL if `root` is no table's. */
+static lp_status detect(lp_store *store, const char *root, lp_arena *scratch,
+                        const table_format **out, lp_error *err)
+{
+    *out = NULL;
+    for (size_t i = 0; i < LP_COUNT(formats); i++) {
+        const char *folder = lp_location_join(scratch, root, formats[i].folder);
+        LP_TRY_ALLOC(folder, err);
+        version_search search = {.format = &formats[i]};
+        const lp_status status =
+            store->ops->list(store, folder, false, stop_at_version, &search, err);
+        if (search.found) {
+            *out = search.format;
+            return LP_OK;
+        }
+        LP_TRY(status);
+    }
+    return LP_OK;
+}
+
+/* The root of a table around `location`, or NULL. It only improves a message, so errors pass. */
+static const char *find_enclosing_table(lp_store *store, const char *location, lp_arena *scratch)
+{
+    lp_error ignored;
+    if (store->ops->resolve(store, location, scratch, &location, &ignored) != LP_OK) {
+        return NULL;
+    }
+    for (;;) {
+        const char *parent = lp_location_parent(scratch, location);
+        const table_format *format;
+        if (!parent || strlen(parent) >= strlen(location) ||
+            detect(store, parent, scratch, &format, &ignored) != LP_OK) {
+            return NULL;
+        }
+        if (format) {
+            return parent;
+        }
+        location = parent;
+    }
+}
+
+typedef struct {
+    lp_store *store;
+    lp_arena *scratch;
+    size_t entries;
+    bool has_parquet;
+    const char *empty_folder; /* a format's own folder, which then holds no version */
+    const char *inner_table;
+} folder_survey;
+
+static lp_status survey_entry(void *argument, const lp_object *object, lp_error *err)
+{
+    enum { MOST_ENTRIES = 50 };
+    folder_survey *survey = argument;
+    const char *name = lp_location_name(object->location);
+    survey->has_parquet = survey->has_parquet || lp_ends_with(name, ".parquet");
+    for (size_t i = 0; i < LP_COUNT(formats); i++) {
+        if (object->is_folder && strcmp(name, formats[i].folder) == 0) {
+            survey->empty_folder = formats[i].folder;
+        }
+    }
+    const table_format *format;
+    if (object->is_folder && !survey->inner_table &&
+        detect(survey->store, object->location, survey->scratch, &format, err) == LP_OK && format) {
+        survey->inner_table = lp_arena_text(survey->scratch, object->location);
+    }
+    return ++survey->entries < MOST_ENTRIES ? LP_OK : lp_fail(err, LP_CANCELLED, "enough");
+}
+
+static lp_status explain_folder(lp_store *store, const char *location, lp_arena *scratch,
+                                lp_error *err)
+{
+    folder_survey survey = {.store = store, .scratch = scratch};
+    const lp_status status = store->ops->list(store, location, false, survey_entry, &survey, err);
+    if (status != LP_OK && status != LP_CANCELLED) {
+        return status;
+    }
+    if (survey.empty_folder) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is not a table: its %s folder holds no version",
+                       location, survey.empty_folder);
+    }
+    if (survey.inner_table) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is not a table, but it holds one: %s", location,
+                       survey.inner_table);
+    }
+    if (survey.entries == 0) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is not a table: the folder is empty", location);
+    }
+    return lp_fail(err, LP_NOT_FOUND,
+                   "%s is not a table: it has %sneither a Delta log (_delta_log) nor Iceberg "
+                   "metadata (metadata/*.metadata.json)",
+                   location, survey.has_parquet ? "Parquet files, but " : "");
+}
+
+static lp_status explain_absence(lp_store *store, const char *location, lp_arena *scratch,
+                                 lp_error *err)
+{
+    lp_object object;
+    LP_TRY(store->ops->stat(store, location, &object, err));
+    const char *root = find_enclosing_table(store, location, scratch);
+    if (root) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is inside a table; name the table itself: %s",
+                       location, root);
+    }
+    if (!object.is_folder) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is a file, not a table", location);
+    }
+    return explain_folder(store, location, scratch, err);
+}
+
+static lp_status parse_root(const char *location, lp_arena *scratch, const char **root,
+                            lp_error *err)
+{
+    if (location[0] == '\0') {
+        return lp_fail(err, LP_USAGE, "the table's location is empty");
+    }
+    LP_TRY_ALLOC(*root = lp_location_trim(scratch, location), err);
+    return LP_OK;
+}
+
+static lp_status open_detected(lp_context *context, lp_store *store, const char *location,
+                               lp_arena *scratch, lp_table **out, lp_error *err)
+{
+    const char *root;
+    LP_TRY(parse_root(location, scratch, &root, err));
+    if (is_iceberg_metadata(root)) {
+        return lp_iceberg_open_path(context, store, root, out, err);
+    }
+    const table_format *format;
+    LP_TRY(detect(store, root, scratch, &format, err));
+    return format ? format->open(context, store, root, out, err)
+                  : explain_absence(store, root, scratch, err);
+}
+
+lp_status lp_table_open(lp_context *context, lp_store *store, const char *location, lp_table **out,
+                        lp_error *err)
+{
+    lp_arena scratch = {0};
+    const lp_status status = open_detected(context, store, location, &scratch, out, err);
+    lp_arena_release(&scratch);
+    return status;
+}
+
+static lp_status find_free_root(lp_store *store, const char *location, lp_arena *scratch,
+                                const char **root, lp_error *err)
+{
+    const table_format *present;
+    LP_TRY(parse_root(location, scratch, root, err));
+    LP_TRY(detect(store, *root, scratch, &present, err));
+    if (present) {
+        return lp_fail(err, LP_REFUSED, "there is already a table (%s) at %s", present->name,
+                       *root);
+    }
+    return LP_OK;
+}
+
+lp_status lp_table_create(lp_context *context, lp_store *store, const char *format,
+                          const char *location, const lp_table_definition *definition,
+                          lp_table **out, lp_error *err)
+{
+    const table_format *chosen = NULL;
+    for (size_t i = 0; i < LP_COUNT(formats); i++) {
+        if (lp_cursor_is_word(lp_cursor_of_text(format), formats[i].name)) {
+            chosen = &formats[i];
+        }
+    }
+    if (!chosen) {
+        return lp_fail(err, LP_USAGE, "'%s' is not a table format; choose iceberg or delta",
+                       format);
+    }
+    lp_arena scratch = {0};
+    const char *root;
+    lp_status status = find_free_root(store, location, &scratch, &root, err);
+    if (status == LP_OK) {
+        status = chosen->create(context, store, root, definition, out, err);
+    }
+    lp_arena_release(&scratch);
+    return status;
+}
+
+typedef struct {
+    lp_arena *arena;
+    lp_file_list *files;
+} file_collector;
+
+static lp_status collect_file(void *argument, const lp_data_file *file, lp_error *err)
+{
+    const file_collector *collector = argument;
+    lp_data_file *copy = LP_NEW(collector->arena, lp_data_file, 1);
+    const lp_delete_file **deletes =
+        LP_NEW(collector->arena, const lp_delete_file *, file->delete_count);
+    const char *location = lp_arena_text(collector->arena, file->location);
+    LP_TRY_ALLOC(copy && deletes && location, err);
+    for (size_t i = 0; i < file->delete_count; i++) {
+        deletes[i] = file->deletes[i];
+    }
+    *copy = *file;
+    copy->location = location;
+    copy->deletes = deletes;
+    copy->columns = NULL;
+    copy->column_count = 0;
+    copy->split_offsets = NULL;
+    copy->split_count = 0;
+    LP_TRY_ALLOC(LP_PUSH(collector->arena, collector->files, copy), err);
+    return LP_OK;
+}
+
+lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err)
+{
+    *out = (lp_file_list){0};
+    file_collector collector = {.arena = arena, .files = out};
+    return table->ops->scan(table, &(lp_scan_options){0}, collect_file, &collector, err);
+}
+
+void lp_table_close(lp_table *table)
+{
+    if (table) {
+        table->ops->close(table);
+    }
+}
