@@ -1,0 +1,12 @@
+"""lakepack's turn in a race of `optimize`."""
+
+from bench.measure import time_lakepack
+from bench.report import Figures
+from bench.scan import Digest, judge
+from bench.tables import Table
+
+
+def optimize(table: Table, expected: Digest, *flags: str) -> Figures:
+    with table.fresh():
+        figures = time_lakepack(table.settings, "optimize", *table.arguments, *flags)
+        return figures | judge("lakepack", table.live_files(), expected)
