@@ -27,3 +27,10 @@ typedef struct {
 lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *location,
                           int64_t expected_size, lp_error *err);
 void lp_pq_file_close(lp_pq_file *file);
+
+/* The bytes from `offset` to the file's end, if they are in memory. Else empty. */
+lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset);
+
+/* Appends exactly that range. It fails if the file is no longer the one that was opened. */
+lp_status lp_pq_file_read(const lp_pq_file *file, int64_t offset, size_t length, lp_buffer *out,
+                          lp_error *err);

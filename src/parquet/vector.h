@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "codec/compress.h"
 
 /*
  * Values laid out as PLAIN has them, so that they move by memcpy; only booleans differ, at a byte
@@ -37,6 +37,15 @@ static inline lp_cursor lp_pq_values_bytes(const lp_pq_values *values, size_t fi
     return lp_cursor_of(values->data + start, values->offsets[first + count] - start);
 }
 
+/* Compressed bytes that hold exactly a vector, and that a writer may reuse as they are. */
+typedef struct {
+    lp_codec codec;
+    lp_cursor page; /* the body of a v1 page, PLAIN or indexed as the vector is; or empty */
+    size_t page_size;
+    lp_cursor plain; /* the values alone, in row order and PLAIN; or empty */
+    size_t plain_size;
+} lp_pq_stored;
+
 typedef struct {
     size_t entries; /* values, nulls and empty lists */
     size_t rows;    /* entries that start a row; the first and last row may be incomplete */
@@ -52,6 +61,11 @@ typedef struct {
 
     /* Equal in vectors that share a dictionary, so that work on it can be kept. Never zero. */
     uint64_t dictionary_id;
+
+    /* The rest are hints for a writer, and may be left zero. */
+    float dictionary_gain; /* how many times larger its chunk would be without the dictionary */
+    bool filtered;         /* the dictionary may hold values of deleted rows */
+    const lp_pq_stored *stored;
 } lp_pq_vector;
 
 /* The value of the index-th entry that has one. */
@@ -59,6 +73,9 @@ static inline lp_cursor lp_pq_vector_value(const lp_pq_vector *vector, size_t in
 {
     return lp_pq_value_at(&vector->values, vector->indices ? vector->indices[index] : index);
 }
+
+/* The bytes that the vector's values take as PLAIN. */
+size_t lp_pq_vector_plain_size(const lp_pq_vector *vector);
 
 /* A dictionary id that no other dictionary in this process has. */
 uint64_t lp_pq_new_dictionary_id(void);
@@ -68,6 +85,9 @@ uint64_t lp_pq_new_dictionary_id(void);
  * `defined` is the column's highest definition level.
  */
 lp_pq_vector lp_pq_vector_take(lp_pq_vector *vector, size_t rows, uint8_t defined);
+
+/* Splits off the first `entries` entries, wherever in a row they end. */
+lp_pq_vector lp_pq_vector_take_entries(lp_pq_vector *vector, size_t entries, uint8_t defined);
 
 /* Owned values. Zero with a `width` is empty. Running out of memory is sticky. */
 typedef struct {

@@ -6,22 +6,10 @@
  */
 #pragma once
 
-#include "codec/compress.h"
-#include "model/properties.h"
-#include "parquet/schema.h"
-#include "parquet/vector.h"
+#include "parquet/column_writer.h"
 #include "store/store.h"
 
 typedef struct lp_pq_writer lp_pq_writer;
-
-/* Zero stands for the default. */
-typedef struct {
-    lp_compression compression;
-    int64_t page_size;
-    int64_t page_rows;
-    int64_t dictionary_size;
-    int64_t bloom_size;
-} lp_pq_write_options;
 
 /*
  * The schema and the upload are borrowed. With a NULL upload the bytes are only counted. Columns
@@ -40,6 +28,9 @@ lp_status lp_pq_writer_append(lp_pq_writer *writer, size_t leaf, const lp_pq_vec
 /* About what the open row group will take in the file. */
 int64_t lp_pq_writer_buffered(const lp_pq_writer *writer);
 
+/* Makes that figure nearly exact, at the cost of compressing a page of each column. */
+lp_status lp_pq_writer_measure(lp_pq_writer *writer, lp_error *err);
+
 /* Writes the open row group, if it has rows. Every column must hold the same number. */
 lp_status lp_pq_writer_end_row_group(lp_pq_writer *writer, lp_error *err);
 
@@ -48,3 +39,7 @@ lp_status lp_pq_writer_finish(lp_pq_writer *writer, const lp_properties *keys, l
 
 /* The bytes given to the upload so far. */
 int64_t lp_pq_writer_written(const lp_pq_writer *writer);
+
+/* The row groups written so far, and a column's state and totals over them. */
+const lp_pq_group_entries *lp_pq_writer_row_groups(const lp_pq_writer *writer);
+const lp_pq_column_writer *lp_pq_writer_column(const lp_pq_writer *writer, size_t leaf);

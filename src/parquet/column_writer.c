@@ -1,0 +1,557 @@
+#include "parquet/column_writer.h"
+
+#include <assert.h>
+
+#include "parquet/hybrid.h"
+#include "parquet/kernels.h"
+
+enum {
+    /* Below this a page costs a reader more than compressing it again costs us. */
+    SMALLEST_COPY = 16 * 1024,
+
+    /* Long lists of nulls fill no bytes, so pages are bounded by entries too. */
+    MOST_PAGE_ENTRIES = 1024 * 1024,
+
+    /* Fewer values than this say nothing about how often values repeat. */
+    FEWEST_FOR_VERDICT = 1000,
+
+    /* A dictionary that clearly pays may grow to this multiple of its limit. */
+    DICTIONARY_STRETCH = 8,
+    LARGEST_DICTIONARY = 1024 * 1024 * 1024,
+};
+
+static bool is_indexing(const lp_pq_column_writer *column)
+{
+    return column->mode != LP_PQ_WRITING_PLAIN;
+}
+
+static double bloom_rate(const lp_pq_node *leaf)
+{
+    return leaf->field && leaf->physical != LP_PQ_BOOLEAN ? leaf->field->bloom_rate : 0;
+}
+
+static void start_chunk(lp_pq_column_writer *column)
+{
+    column->mode = column->leaf->physical == LP_PQ_BOOLEAN ? LP_PQ_WRITING_PLAIN : LP_PQ_ON_TRIAL;
+    column->indexed_values = 0;
+    column->input_repeats = false;
+    lp_pq_dictionary_clear(&column->dictionary, lp_pq_value_width(column->leaf));
+}
+
+void lp_pq_column_init(lp_pq_column_writer *column, const lp_pq_node *leaf,
+                       const lp_pq_write_options *options)
+{
+    *column = (lp_pq_column_writer){
+        .leaf = leaf,
+        .options = options,
+        .open.values.width = lp_pq_value_width(leaf),
+        .chunk = {.leaf = leaf, .codec = options->compression.codec},
+        .page_ratio = 1,
+        .dictionary_ratio = 1,
+    };
+    start_chunk(column);
+}
+
+/* ---- Encoding a page ---- */
+
+static void encode_level_stream(const uint8_t *levels, size_t count, uint8_t highest,
+                                lp_buffer *out)
+{
+    const size_t start = out->len;
+    if (highest == 0 || !lp_buffer_extend(out, sizeof(uint32_t))) {
+        return;
+    }
+    lp_pq_encode_levels(levels, count, lp_pq_bit_width(highest), out);
+    lp_store_u32(out->data + start, (uint32_t)(out->len - start - sizeof(uint32_t)));
+}
+
+static void encode_levels(const lp_pq_node *leaf, const lp_pq_vector *page, lp_buffer *out)
+{
+    encode_level_stream(page->repetition, page->entries, leaf->repetition_level, out);
+    encode_level_stream(page->definition, page->entries, leaf->definition_level, out);
+}
+
+static int index_width(size_t dictionary_entries)
+{
+    return dictionary_entries > 2 ? lp_pq_bit_width(dictionary_entries - 1) : 1;
+}
+
+/* Appends the compressed body to `out`, and tells its size before compression. */
+static lp_status encode_page(const lp_pq_column_writer *column, const lp_pq_vector *page,
+                             size_t *size, lp_buffer *out, lp_error *err)
+{
+    lp_buffer plain = {0};
+    encode_levels(column->leaf, page, &plain);
+    if (page->indices) {
+        const int width = index_width(page->values.count);
+        lp_buffer_byte(&plain, (uint8_t)width);
+        lp_pq_encode_indices(page->indices, page->present, width, &plain);
+    } else if (column->leaf->physical == LP_PQ_BOOLEAN) {
+        lp_pq_pack_levels(page->values.data, page->present, 1, &plain);
+    } else {
+        const lp_cursor values = lp_pq_values_bytes(&page->values, 0, page->present);
+        lp_buffer_append(&plain, values.data, values.len);
+    }
+    *size = plain.len;
+    lp_status status = lp_buffer_check(&plain, err);
+    if (status == LP_OK) {
+        status = lp_compress(column->options->compression, lp_buffer_bytes(&plain), out, err);
+    }
+    lp_buffer_release(&plain);
+    return status;
+}
+
+/* Gives the chunk a finished page; `values` are the entries that it holds. */
+static lp_status add_page(lp_pq_column_writer *column, lp_pq_new_page page,
+                          const lp_pq_vector *values, lp_error *err)
+{
+    lp_pq_stats stats = {0};
+    lp_pq_stats_add(&stats, lp_pq_order_of(column->leaf), values);
+    if (!page.indexed) {
+        lp_pq_bloom_add(&column->bloom, values);
+    }
+    page.rows = values->rows;
+    page.stats = &stats;
+    const lp_status status = lp_pq_chunk_add_page(&column->chunk, &page, err);
+    lp_pq_stats_release(&stats);
+    return status;
+}
+
+/* ---- The open page ---- */
+
+static lp_status view_open_page(lp_pq_column_writer *column, lp_pq_vector *out, lp_error *err)
+{
+    lp_pq_open_page *open = &column->open;
+    LP_TRY(lp_buffer_check(&open->repetition, err));
+    LP_TRY(lp_buffer_check(&open->definition, err));
+    *out = (lp_pq_vector){
+        .entries = open->entries,
+        .rows = open->rows,
+        .present = open->present,
+        .repetition = open->repetition.data,
+        .definition = open->definition.data,
+        .indices = is_indexing(column) ? (const void *)open->indices.data : NULL,
+    };
+    return lp_pq_value_buffer_view(is_indexing(column) ? &column->dictionary.values : &open->values,
+                                   &out->values, err);
+}
+
+/* What the open page holds, in the unit that page_ratio is learnt in. */
+static size_t open_page_weight(const lp_pq_column_writer *column)
+{
+    const lp_pq_open_page *open = &column->open;
+    const size_t index_bits = (size_t)index_width(column->dictionary.values.count);
+    return open->entries / 8 + 1 +
+           (is_indexing(column) ? open->present * index_bits / 8 : open->values.data.len);
+}
+
+static lp_status encode_open_page(lp_pq_column_writer *column, lp_pq_vector *page, size_t *size,
+                                  lp_buffer *body, lp_error *err)
+{
+    LP_TRY(view_open_page(column, page, err));
+    LP_TRY(encode_page(column, page, size, body, err));
+    column->page_ratio = (double)body->len / (double)open_page_weight(column);
+    return LP_OK;
+}
+
+static void clear_open_page(lp_pq_open_page *open)
+{
+    open->entries = open->rows = open->present = 0;
+    open->repetition.len = open->definition.len = open->indices.len = 0;
+    lp_pq_value_buffer_clear(&open->values, open->values.width);
+}
+
+static bool dictionary_pays(const lp_pq_column_writer *column, const lp_pq_vector *page, bool last)
+{
+    if (last) {
+        const size_t indices_size = page->present * (size_t)index_width(page->values.count) / 8;
+        return column->dictionary.values.data.len + indices_size < lp_pq_vector_plain_size(page);
+    }
+    /* If 97% of a page's values are distinct, the rest would overflow any dictionary. */
+    const bool few = page->present < FEWEST_FOR_VERDICT &&
+                     column->dictionary.values.data.len < (size_t)column->options->dictionary_size;
+    return few || column->input_repeats || page->values.count * 100 < page->present * 97;
+}
+
+static lp_status end_trial(lp_pq_column_writer *column, bool last, lp_error *err)
+{
+    lp_pq_vector page;
+    LP_TRY(view_open_page(column, &page, err));
+    column->trial_failed = !dictionary_pays(column, &page, last);
+    column->mode = column->trial_failed ? LP_PQ_WRITING_PLAIN : LP_PQ_INDEXING;
+    if (column->trial_failed) {
+        lp_pq_value_buffer_gather(&column->open.values, &page.values, page.indices, page.present);
+        lp_pq_dictionary_clear(&column->dictionary, page.values.width);
+    }
+    return LP_OK;
+}
+
+static lp_status close_page(lp_pq_column_writer *column, bool last, lp_error *err)
+{
+    if (column->open.entries == 0) {
+        return LP_OK;
+    }
+    if (column->mode == LP_PQ_ON_TRIAL) {
+        LP_TRY(end_trial(column, last, err));
+    }
+    lp_pq_new_page page = {.indexed = is_indexing(column), .sample = column->open.sample};
+    lp_pq_vector values;
+    lp_buffer body = {0};
+    lp_status status = encode_open_page(column, &values, &page.size, &body, err);
+    if (status == LP_OK) {
+        page.body = lp_buffer_bytes(&body);
+        status = add_page(column, page, &values, err);
+    }
+    lp_buffer_release(&body);
+    clear_open_page(&column->open);
+    return status;
+}
+
+static bool open_page_is_full(const lp_pq_column_writer *column)
+{
+    const lp_pq_open_page *open = &column->open;
+    return open->rows >= (size_t)column->options->page_rows || open->entries >= MOST_PAGE_ENTRIES ||
+           open->values.data.len >= (size_t)column->options->page_size;
+}
+
+/* `*unchanged` tells whether the vector's own indices are also ours. */
+static lp_status add_to_open_page(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                                  bool *unchanged, lp_error *err)
+{
+    lp_pq_open_page *open = &column->open;
+    if (open->entries == 0) {
+        open->sample = lp_pq_chunk_sample(&column->chunk, vector, is_indexing(column));
+    }
+    if (vector->repetition) {
+        lp_buffer_append(&open->repetition, vector->repetition, vector->entries);
+    }
+    if (vector->definition) {
+        lp_buffer_append(&open->definition, vector->definition, vector->entries);
+    }
+    open->entries += vector->entries;
+    open->rows += vector->rows;
+    open->present += vector->present;
+    *unchanged = false;
+    if (!is_indexing(column)) {
+        lp_pq_value_buffer_gather(&open->values, &vector->values, vector->indices, vector->present);
+        return lp_buffer_check(&open->values.data, err);
+    }
+    uint32_t *indices = lp_buffer_extend(&open->indices, vector->present * sizeof *indices);
+    LP_TRY_ALLOC(indices, err);
+    column->indexed_values += vector->present;
+    return lp_pq_dictionary_index(&column->dictionary, vector, indices, unchanged, err);
+}
+
+/* ---- When to give up the dictionary ---- */
+
+bool lp_pq_column_can_index(const lp_pq_column_writer *column, size_t size)
+{
+    const size_t stretched = (size_t)column->options->dictionary_size * DICTIONARY_STRETCH;
+    return is_indexing(column) && column->dictionary.values.data.len <= LP_MAX(stretched, size);
+}
+
+static bool dictionary_is_full(const lp_pq_column_writer *column, const lp_pq_vector *next)
+{
+    const lp_pq_value_buffer *entries = &column->dictionary.values;
+    const size_t limit = (size_t)column->options->dictionary_size;
+    if (entries->count + next->present > LP_PQ_DICTIONARY_CAPACITY ||
+        entries->data.len > LARGEST_DICTIONARY) {
+        return true;
+    }
+    if (next->dictionary_gain >= 2) {
+        /* Expanding this input would multiply its size, so its own dictionary always fits. */
+        const size_t own = lp_pq_values_bytes(&next->values, 0, next->values.count).len;
+        return !lp_pq_column_can_index(column, 2 * own);
+    }
+    const bool pays_well = column->indexed_values >= 4 * entries->count;
+    return entries->data.len > (pays_well ? limit * DICTIONARY_STRETCH : limit);
+}
+
+/* ---- Reusing compressed bytes ---- */
+
+static bool may_reuse(const lp_pq_column_writer *column, const lp_pq_vector *vector)
+{
+    return vector->stored && vector->stored->codec == column->chunk.codec && vector->present > 0;
+}
+
+static lp_status add_reused_page(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                                 lp_cursor body, size_t size, lp_error *err)
+{
+    const bool indexed = is_indexing(column);
+    const lp_pq_new_page page = {
+        .indexed = indexed,
+        .body = body,
+        .size = size,
+        .sample = lp_pq_chunk_sample(&column->chunk, vector, indexed),
+    };
+    column->moved.copied++;
+    return add_page(column, page, vector, err);
+}
+
+static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                                    bool *reused, lp_error *err)
+{
+    const lp_pq_stored *stored = vector->stored;
+    lp_buffer levels = {0};
+    lp_buffer body = {0};
+    encode_levels(column->leaf, vector, &levels);
+    *reused = lp_compress_prepend(stored->codec, lp_buffer_bytes(&levels), stored->plain,
+                                  stored->plain_size, &body);
+    lp_status status = levels.failed ? lp_no_memory(err) : lp_buffer_check(&body, err);
+    if (status == LP_OK && *reused) {
+        status = close_page(column, false, err);
+    }
+    if (status == LP_OK && *reused) {
+        /* The indices are 0, 1, 2 and so on: without them, the dictionary is the values. */
+        lp_pq_vector values = *vector;
+        values.indices = NULL;
+        status = add_reused_page(column, &values, lp_buffer_bytes(&body),
+                                 levels.len + stored->plain_size, err);
+    }
+    lp_buffer_release(&levels);
+    lp_buffer_release(&body);
+    return status;
+}
+
+static lp_status reuse_as_plain(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                                bool *reused, lp_error *err)
+{
+    const lp_pq_stored *stored = vector->stored;
+    if (!vector->indices && stored->page.len > 0 && stored->page_size >= SMALLEST_COPY) {
+        *reused = true;
+        LP_TRY(close_page(column, false, err));
+        return add_reused_page(column, vector, stored->page, stored->page_size, err);
+    }
+    if (stored->plain.len > 0 && stored->plain_size >= SMALLEST_COPY) {
+        return reuse_plain_values(column, vector, reused, err);
+    }
+    return LP_OK;
+}
+
+/* A full page whose dictionary is a prefix of ours stays as it is: that copies large row groups. */
+static bool may_keep_indices(const lp_pq_column_writer *column, const lp_pq_vector *vector)
+{
+    const lp_pq_dictionary *dictionary = &column->dictionary;
+    return column->mode == LP_PQ_INDEXING && vector->indices && vector->stored->page.len > 0 &&
+           vector->rows >= (size_t)column->options->page_rows / 2 &&
+           dictionary->source_id == vector->dictionary_id &&
+           dictionary->unchanged == dictionary->translated;
+}
+
+static lp_status reuse_as_indexed(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                                  lp_error *err)
+{
+    bool unchanged;
+    LP_TRY(close_page(column, false, err));
+    LP_TRY(add_to_open_page(column, vector, &unchanged, err));
+    if (!unchanged) {
+        column->moved.remapped++;
+        return LP_OK;
+    }
+    clear_open_page(&column->open);
+    return add_reused_page(column, vector, vector->stored->page, vector->stored->page_size, err);
+}
+
+/* ---- Appending ---- */
+
+/* How many of the vector's rows the open page has room for; at least one. */
+static size_t rows_that_fit(const lp_pq_column_writer *column, const lp_pq_vector *vector)
+{
+    const lp_pq_open_page *open = &column->open;
+    size_t rows = LP_MIN((size_t)column->options->page_rows - open->rows, vector->rows);
+    if (vector->entries > MOST_PAGE_ENTRIES - open->entries) {
+        rows = LP_MIN(rows, vector->rows * (MOST_PAGE_ENTRIES - open->entries) / vector->entries);
+    }
+    if (is_indexing(column) && vector->indices) {
+        return LP_MAX(rows, 1);
+    }
+    /* Values can be uneven, so the estimate is checked until it holds. */
+    const size_t room = (size_t)column->options->page_size - open->values.data.len;
+    while (rows > 1) {
+        lp_pq_vector rest = *vector;
+        const lp_pq_vector front = lp_pq_vector_take(&rest, rows, column->leaf->definition_level);
+        const size_t size = lp_pq_vector_plain_size(&front);
+        if (size <= room + (size_t)column->options->page_size / 8) {
+            break;
+        }
+        rows = LP_MIN(rows - 1, (size_t)((double)rows * (double)room / (double)size) + 1);
+    }
+    return LP_MAX(rows, 1);
+}
+
+/* Closes the page, or gives up the dictionary, if that is due. `next` starts a row. */
+static lp_status prepare_for(lp_pq_column_writer *column, const lp_pq_vector *next, lp_error *err)
+{
+    if (column->chunk.rows == 0 && column->open.entries == 0) {
+        if (bloom_rate(column->leaf) > 0) {
+            LP_TRY(lp_pq_bloom_start(&column->bloom, (size_t)column->options->bloom_size, err));
+        }
+        /* The last chunk's verdict stands, unless the input suggests that the data has changed. */
+        if (column->trial_failed && next->stored && next->dictionary_gain < 1) {
+            column->mode = LP_PQ_WRITING_PLAIN;
+        }
+    }
+    column->input_repeats |= next->dictionary_gain >= 2;
+    if (is_indexing(column) && dictionary_is_full(column, next)) {
+        LP_TRY(close_page(column, false, err));
+        column->mode = LP_PQ_WRITING_PLAIN;
+    }
+    return open_page_is_full(column) ? close_page(column, false, err) : LP_OK;
+}
+
+static lp_status try_reuse(lp_pq_column_writer *column, const lp_pq_vector *vector, bool *reused,
+                           lp_error *err)
+{
+    *reused = false;
+    if (!may_reuse(column, vector)) {
+        return LP_OK;
+    }
+    if (!is_indexing(column)) {
+        return reuse_as_plain(column, vector, reused, err);
+    }
+    *reused = may_keep_indices(column, vector);
+    return *reused ? reuse_as_indexed(column, vector, err) : LP_OK;
+}
+
+/* A long dictionary of unique values needs no trial, and one would stop it from being reused. */
+static bool is_surely_unique(const lp_pq_column_writer *column, const lp_pq_vector *vector)
+{
+    return column->mode == LP_PQ_ON_TRIAL && column->open.entries == 0 && vector->indices &&
+           vector->stored && vector->stored->plain.len > 0 && vector->dictionary_gain < 2 &&
+           vector->present >= (size_t)column->options->page_rows;
+}
+
+lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *vector,
+                              lp_error *err)
+{
+    const uint8_t defined = column->leaf->definition_level;
+    lp_pq_vector rest = *vector;
+    bool unchanged;
+    if (is_surely_unique(column, vector)) {
+        column->mode = LP_PQ_WRITING_PLAIN;
+    }
+    if (rest.entries > 0 && rest.repetition && rest.repetition[0] != 0) {
+        /* Pages are cut between rows only, as the offset index requires. */
+        if (column->open.entries == 0) {
+            return lp_fail(err, LP_CORRUPT,
+                           "a page starts mid-row although its file says otherwise");
+        }
+        const lp_pq_vector end_of_row = lp_pq_vector_take(&rest, 0, defined);
+        LP_TRY(add_to_open_page(column, &end_of_row, &unchanged, err));
+    }
+    while (rest.entries > 0) {
+        bool reused;
+        LP_TRY(prepare_for(column, &rest, err));
+        LP_TRY(try_reuse(column, &rest, &reused, err));
+        if (reused) {
+            return LP_OK;
+        }
+        const lp_pq_vector front = lp_pq_vector_take(&rest, rows_that_fit(column, &rest), defined);
+        LP_TRY(add_to_open_page(column, &front, &unchanged, err));
+    }
+    if (vector->stored) {
+        *(vector->indices && is_indexing(column) ? &column->moved.remapped
+                                                 : &column->moved.repacked) += 1;
+    }
+    return LP_OK;
+}
+
+/* ---- Sizes, and the end of a chunk ---- */
+
+static lp_status compress_dictionary(lp_pq_column_writer *column, lp_buffer *out, lp_error *err)
+{
+    const lp_buffer *entries = &column->dictionary.values.data;
+    LP_TRY(lp_compress(column->options->compression, lp_buffer_bytes(entries), out, err));
+    if (entries->len > 0) {
+        column->dictionary_ratio = (double)out->len / (double)entries->len;
+    }
+    return LP_OK;
+}
+
+int64_t lp_pq_column_estimate(const lp_pq_column_writer *column)
+{
+    const double open = column->open.entries ? (double)open_page_weight(column) : 0;
+    const double dictionary = (double)column->dictionary.values.data.len;
+    return column->chunk.size +
+           (int64_t)(open * column->page_ratio + dictionary * column->dictionary_ratio);
+}
+
+lp_status lp_pq_column_measure(lp_pq_column_writer *column, lp_error *err)
+{
+    if (column->mode == LP_PQ_ON_TRIAL && column->open.present >= FEWEST_FOR_VERDICT) {
+        LP_TRY(end_trial(column, false, err));
+    }
+    lp_buffer body = {0};
+    lp_status status = compress_dictionary(column, &body, err);
+    if (status == LP_OK && column->open.entries > 0) {
+        lp_pq_vector page;
+        size_t size;
+        body.len = 0;
+        status = encode_open_page(column, &page, &size, &body, err);
+    }
+    lp_buffer_release(&body);
+    return status;
+}
+
+static lp_status add_dictionary(lp_pq_column_writer *column, lp_error *err)
+{
+    lp_pq_vector entries = {.present = column->dictionary.values.count};
+    LP_TRY(lp_pq_value_buffer_view(&column->dictionary.values, &entries.values, err));
+    lp_pq_bloom_add(&column->bloom, &entries);
+    lp_buffer body = {0};
+    lp_status status = compress_dictionary(column, &body, err);
+    if (status == LP_OK) {
+        status =
+            lp_pq_chunk_add_dictionary(&column->chunk, lp_buffer_bytes(&body),
+                                       column->dictionary.values.data.len, entries.present, err);
+    }
+    lp_buffer_release(&body);
+    return status;
+}
+
+lp_status lp_pq_column_close_chunk(lp_pq_column_writer *column, lp_error *err)
+{
+    LP_TRY(close_page(column, true, err));
+    if (column->chunk.indexed_pages > 0) {
+        LP_TRY(add_dictionary(column, err));
+    }
+    return lp_pq_chunk_verify_samples(&column->chunk, err);
+}
+
+static lp_status describe_bloom(lp_pq_column_writer *column, lp_arena *arena, lp_cursor *out,
+                                lp_error *err)
+{
+    lp_buffer bytes = {0};
+    lp_pq_bloom_finish(&column->bloom, bloom_rate(column->leaf), &bytes);
+    *out = lp_cursor_of(lp_arena_copy(arena, lp_buffer_bytes(&bytes)), bytes.len);
+    const bool kept = out->data && !bytes.failed;
+    lp_buffer_release(&bytes);
+    return kept ? LP_OK : lp_no_memory(err);
+}
+
+lp_status lp_pq_column_next_chunk(lp_pq_column_writer *column, int64_t offset, lp_arena *arena,
+                                  lp_pq_chunk_entry *out, lp_error *err)
+{
+    assert(column->open.entries == 0);
+    LP_TRY(lp_pq_chunk_describe(&column->chunk, offset, arena, out, err));
+    if (bloom_rate(column->leaf) > 0) {
+        LP_TRY(describe_bloom(column, arena, &out->annexes[LP_PQ_BLOOM_FILTER].bytes, err));
+    }
+    column->size += column->chunk.size;
+    lp_pq_stats_merge(&column->stats, lp_pq_order_of(column->leaf), &column->chunk.stats);
+    lp_pq_chunk_release(&column->chunk);
+    start_chunk(column);
+    return lp_pq_stats_check(&column->stats, err);
+}
+
+void lp_pq_column_release(lp_pq_column_writer *column)
+{
+    lp_buffer_release(&column->open.repetition);
+    lp_buffer_release(&column->open.definition);
+    lp_buffer_release(&column->open.indices);
+    lp_pq_value_buffer_release(&column->open.values);
+    lp_pq_chunk_release(&column->chunk);
+    lp_pq_dictionary_release(&column->dictionary);
+    lp_buffer_release(&column->bloom.blocks);
+    lp_pq_stats_release(&column->stats);
+}
