@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "model/value.h"
 #include "parquet/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
