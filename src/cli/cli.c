@@ -1,0 +1,115 @@
+#include "cli/cli.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/version.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/printer.h"
+#include "cli/progress.h"
+#include "cli/signals.h"
+
+/* They mostly wait, and start only when there is work for them. */
+enum { IO_THREADS = 32 };
+
+static lp_status choose_spill_dir(const lp_argument *given, const char **out, lp_error *err)
+{
+    struct stat found;
+    if (given->given && (stat(given->text, &found) != 0 || !S_ISDIR(found.st_mode))) {
+        return lp_fail(err, LP_USAGE, "--spill-dir: '%s' is not a folder", given->text);
+    }
+    const char *usual = getenv("TMPDIR");
+    *out = given->given ? given->text : usual && usual[0] ? usual : "/tmp";
+    return LP_OK;
+}
+
+static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store)(lp_store *),
+                              lp_session *session, lp_error *err)
+{
+    lp_context *context = session->context;
+    const lp_argument *threads = &globals[LP_GLOBAL_THREADS];
+    session->catalog = globals[LP_GLOBAL_CATALOG].text;
+    LP_TRY(choose_spill_dir(&globals[LP_GLOBAL_SPILL_DIR], &context->spill_dir, err));
+    lp_memory_set_limit((size_t)globals[LP_GLOBAL_MEMORY].number);
+    LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
+                          &context->compute, err));
+    LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
+    LP_TRY(lp_store_open(&session->store, err));
+    if (wrap_store) {
+        LP_TRY_ALLOC(session->store = wrap_store(session->store), err);
+    }
+    return LP_OK;
+}
+
+static void close_session(lp_session *session)
+{
+    lp_pool_destroy(session->context->compute);
+    lp_pool_destroy(session->context->io);
+    if (session->store) {
+        session->store->ops->destroy(session->store);
+    }
+    /* A report must be printable however little of the budget is left. */
+    lp_memory_set_limit(SIZE_MAX);
+}
+
+static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_store *),
+                     lp_printer *printer)
+{
+    lp_context context = {0};
+    lp_session session = {.context = &context, .rows = &printer->sink};
+    lp_progress_bar bar = {0};
+    lp_arena arena = {0};
+    lp_json *result = NULL;
+    lp_error err;
+
+    lp_signals_cancel(&context);
+    lp_status status = open_session(line->globals.arguments, wrap_store, &session, &err);
+    if (status == LP_OK) {
+        if (!printer->quiet) {
+            lp_progress_bar_start(&bar, &context.progress);
+        }
+        status = lp_operation_run(&session, &line->request, &arena, &result, &err);
+        lp_progress_bar_stop(&bar);
+    }
+    close_session(&session);
+    lp_printer_report(printer, result, status, &err);
+    lp_signals_cancel(NULL);
+    lp_arena_release(&arena);
+    return status;
+}
+
+static void print_version(lp_printer *printer)
+{
+    if (printer->json) {
+        lp_screen_line(&printer->out, "{\"json_version\":%d,\"lakepack_version\":\"%s\"}",
+                       LP_JSON_VERSION, lp_version());
+    } else {
+        lp_screen_line(&printer->out, "%s", lp_version_long());
+    }
+}
+
+int lp_cli_main(int argc, char **argv, lp_store *(*wrap_store)(lp_store *))
+{
+    lp_signals_ignore_write_faults();
+    lp_command_line line;
+    lp_error err;
+    lp_status status = lp_command_line_parse(argc, argv, &line, &err);
+
+    lp_printer printer;
+    const lp_argument *globals = line.globals.arguments;
+    lp_printer_open(&printer, line.request.operation, globals[LP_GLOBAL_JSON].number,
+                    globals[LP_GLOBAL_QUIET].number);
+    if (argc <= 1) {
+        lp_help_print(NULL, &printer.errors);
+    } else if (status != LP_OK) {
+        lp_printer_report(&printer, NULL, status, &err);
+    } else if (line.wish == LP_WANTS_HELP) {
+        lp_help_print(line.request.operation, &printer.out);
+    } else if (line.wish == LP_WANTS_VERSION) {
+        print_version(&printer);
+    } else {
+        status = run(&line, wrap_store, &printer);
+    }
+    return lp_printer_close(&printer, status);
+}

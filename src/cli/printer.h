@@ -1,0 +1,27 @@
+/*
+ * printer.h: a command's output, for people or as one JSON object. Rows are printed as they come.
+ */
+#pragma once
+
+#include "cli/screen.h"
+#include "ops/operation.h"
+
+typedef struct {
+    lp_row_sink sink;
+    const lp_operation *operation; /* NULL if no command was named */
+    bool json;
+    bool quiet;
+    lp_screen out;
+    lp_screen errors;
+    size_t rows;
+    lp_buffer text;
+} lp_printer;
+
+void lp_printer_open(lp_printer *printer, const lp_operation *operation, bool json, bool quiet);
+
+/* Prints the result, which may be NULL, and the error unless `status` is LP_OK. */
+void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status status,
+                       const lp_error *err);
+
+/* Ends the output, and returns the exit code for a command that ended with `status`. */
+int lp_printer_close(lp_printer *printer, lp_status status);

@@ -1,0 +1,39 @@
+/*
+ * views.h: results as people read them. A view knows only the JSON that scripts get, so the two
+ * cannot disagree.
+ */
+#pragma once
+
+#include "base/units.h"
+#include "cli/screen.h"
+#include "ops/operation.h"
+
+/* Either may be NULL. After a failure, a result holds only what had been learnt by then. */
+typedef struct {
+    const lp_operation *operation;
+    void (*show)(const lp_json *result, bool succeeded, lp_screen *screen);
+    void (*show_row)(const lp_json *row, lp_screen *screen);
+} lp_view;
+
+const lp_view *lp_view_of(const lp_operation *operation);
+
+void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen);
+
+/* The part of a description that tells of its files' sizes. */
+void lp_view_file_sizes(const lp_json *description, lp_screen *screen);
+
+/* A member in words, returned by value so that it can stand among printf's arguments. */
+typedef struct {
+    char text[2 * LP_UNIT_TEXT_SIZE];
+} lp_words;
+
+lp_words lp_words_count(const lp_json *object, const char *key);                     /* "10,000" */
+lp_words lp_words_size(const lp_json *object, const char *key);                      /* "1.5 GB" */
+lp_words lp_words_counted(const lp_json *object, const char *key, const char *noun); /* "2 files" */
+
+/* A number's digits, or "none". */
+const char *lp_words_version(const lp_json *object, const char *key);
+
+/* The `partition` member, with a name for that of an unpartitioned table. */
+const char *lp_words_partition(const lp_json *object);

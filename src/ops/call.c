@@ -1,0 +1,171 @@
+#include "ops/call.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "store/location.h"
+#include "table/iceberg/iceberg.h"
+
+const char *lp_status_code(lp_status status)
+{
+    static const char *const codes[] = {
+        [LP_OK] = "ok",
+        [LP_NO_MEMORY] = "out_of_memory",
+        [LP_IO] = "io",
+        [LP_CORRUPT] = "corrupt",
+        [LP_NOT_FOUND] = "not_found",
+        [LP_CANCELLED] = "interrupted",
+        [LP_USAGE] = "usage",
+        [LP_REFUSED] = "refused",
+        [LP_CONFLICT] = "conflict",
+        [LP_OUTCOME_UNKNOWN] = "outcome_unknown",
+    };
+    return codes[status];
+}
+
+static bool fits_column(const lp_json *value, lp_column_type type)
+{
+    static const lp_json_kind kinds[] = {
+        [LP_COLUMN_BOOLEAN] = LP_JSON_BOOLEAN, [LP_COLUMN_INTEGER] = LP_JSON_NUMBER,
+        [LP_COLUMN_REAL] = LP_JSON_NUMBER,     [LP_COLUMN_TEXT] = LP_JSON_STRING,
+        [LP_COLUMN_LIST] = LP_JSON_ARRAY,      [LP_COLUMN_OBJECT] = LP_JSON_OBJECT,
+    };
+    return value->kind == LP_JSON_NULL || value->kind == kinds[type];
+}
+
+static bool is_declared(const lp_operation *operation, const lp_json_member *member)
+{
+    for (const lp_result_column *column = operation->columns; column->name; column++) {
+        if (strcmp(column->name, member->key) == 0) {
+            return fits_column(member->value, column->type);
+        }
+    }
+    return strcmp(member->key, "warnings") == 0;
+}
+
+/* Gives a result every declared key, so that users can rely on them and the declaration is true. */
+static void complete_result(lp_call *call)
+{
+    const lp_operation *operation = call->request->operation;
+    for (size_t i = 0; i < call->result->members.count; i++) {
+        assert(is_declared(operation, &call->result->members.items[i]));
+    }
+    for (const lp_result_column *column = operation->columns; column->name; column++) {
+        const bool streamed = call->session->rows && operation->rows_column &&
+                              strcmp(column->name, operation->rows_column) == 0;
+        if (!streamed && !lp_json_get(call->result, column->name)) {
+            lp_json_set(call->arena, call->result, column->name, lp_json_null(call->arena));
+        }
+    }
+}
+
+lp_status lp_operation_run(const lp_session *session, const lp_request *request, lp_arena *arena,
+                           lp_json **result, lp_error *err)
+{
+    const lp_operation *operation = request->operation;
+    assert(!lp_request_missing(request));
+    LP_TRY_ALLOC(*result = lp_json_object(arena), err);
+    lp_call call = {.session = session,
+                    .request = request,
+                    .arguments = request->arguments,
+                    .result = *result,
+                    .arena = arena};
+    lp_json_set(arena, call.result, "warnings", lp_json_array(arena));
+    if (operation->rows_column && !session->rows) {
+        lp_json_set(arena, call.result, operation->rows_column, lp_json_array(arena));
+    }
+
+    const lp_status status = operation->run(&call, err);
+    lp_table_close(call.table);
+    lp_catalog_close(call.catalog);
+    lp_arena_release(&call.scratch);
+    if (status == LP_OK) {
+        complete_result(&call);
+    }
+
+    lp_error incomplete;
+    if (lp_json_check(call.result, &incomplete) != LP_OK) {
+        *result = NULL;
+        return status == LP_OK ? lp_no_memory(err) : status;
+    }
+    return status;
+}
+
+static bool is_path(const char *table)
+{
+    return strchr(table, '/') || table[0] == '.' || lp_location_scheme(table).len > 0;
+}
+
+static lp_status open_newest(lp_call *call, const char *table, lp_error *err)
+{
+    const lp_session *session = call->session;
+    if (session->catalog && !is_path(table)) {
+        LP_TRY(lp_catalog_open(session->store, session->catalog, &call->catalog, err));
+        return lp_iceberg_open_name(session->context, session->store, call->catalog, table,
+                                    &call->table, err);
+    }
+    const lp_status status =
+        lp_table_open(session->context, session->store, table, &call->table, err);
+    if (status == LP_NOT_FOUND && !is_path(table) && strchr(table, '.')) {
+        lp_error_note(err, "if that is a table's name, give its --catalog");
+    }
+    return status;
+}
+
+lp_status lp_call_open_table(lp_call *call, lp_error *err)
+{
+    const lp_status status = open_newest(call, lp_request_get(call->request, "table")->text, err);
+    if (status != LP_OK) {
+        call->table = NULL;
+        return status;
+    }
+    const lp_argument *version = lp_request_get(call->request, "version");
+    if (version->given) {
+        LP_TRY(lp_call_reopen_table(call, version->number, err));
+    }
+    lp_json_set_text(call->arena, call->result, "location", call->table->location);
+    lp_json_set_text(call->arena, call->result, "format", call->table->format);
+    return LP_OK;
+}
+
+lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err)
+{
+    lp_table *reopened;
+    LP_TRY(call->table->ops->reopen(call->table, version, &reopened, err));
+    lp_table_close(call->table);
+    call->table = reopened;
+    return LP_OK;
+}
+
+lp_status lp_call_add_row(lp_call *call, const lp_json *row, lp_error *err)
+{
+    LP_TRY(lp_json_check(row, err));
+    lp_row_sink *sink = call->session->rows;
+    if (sink) {
+        return sink->accept(sink, row, err);
+    }
+    lp_json *rows = lp_json_get(call->result, call->request->operation->rows_column);
+    LP_TRY_ALLOC(lp_json_push(call->arena, rows, lp_json_clone(call->arena, row)), err);
+    return LP_OK;
+}
+
+void lp_call_warn(lp_call *call, const char *format, ...)
+{
+    char text[LP_ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    lp_json_push(call->arena, lp_json_get(call->result, "warnings"),
+                 lp_json_text(call->arena, text));
+}
+
+void lp_call_begin_phase(lp_call *call, const char *phase, int64_t total_bytes)
+{
+    lp_progress *progress = &call->session->context->progress;
+    atomic_store(&progress->bytes_total, 0);
+    atomic_store(&progress->bytes_done, 0);
+    atomic_store(&progress->phase, phase);
+    atomic_store(&progress->bytes_total, total_bytes);
+}

@@ -1,0 +1,56 @@
+/*
+ * call.h: one run of an operation, as the operation sees it. What the call holds is released when
+ * the run ends, however it ends.
+ */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "ops/operation.h"
+#include "table/table.h"
+
+struct lp_call {
+    const lp_session *session;
+    const lp_request *request;
+    const lp_argument *arguments; /* the request's */
+
+    lp_json *result;
+    lp_arena *arena;  /* the result's, which outlives the call */
+    lp_arena scratch; /* lasts as long as the call */
+
+    lp_table *table; /* set by lp_call_open_table */
+    lp_catalog *catalog;
+};
+
+/* The parameters that lp_call_open_table reads, and the columns that it fills. */
+#define LP_TABLE_PARAMETER \
+    { \
+        .name = "table", .type = LP_PARAMETER_TEXT, .placeholder = "TABLE", \
+        .help = "A path or URL; or namespace.table, with a catalog", .positional = true, \
+        .required = true, .remote = true \
+    }
+#define LP_VERSION_PARAMETER \
+    { \
+        .name = "version", .type = LP_PARAMETER_INTEGER, .placeholder = "VERSION", \
+        .help = "A Delta version or an Iceberg snapshot id", .default_rule = "the newest", \
+        .minimum = INT64_MIN + 1, .remote = true \
+    }
+#define LP_TABLE_COLUMNS \
+    {"location", LP_COLUMN_TEXT, "The table's root"}, \
+    { \
+        "format", LP_COLUMN_TEXT, "iceberg or delta" \
+    }
+
+/* Opens the table that the request names, at its `version` if it has one. */
+lp_status lp_call_open_table(lp_call *call, lp_error *err);
+
+/* Puts another version, or LP_VERSION_HEAD, in place of the open table, which is closed. */
+lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err);
+
+/* Adds an item to the operation's `rows_column`. The row is borrowed. */
+lp_status lp_call_add_row(lp_call *call, const lp_json *row, lp_error *err);
+
+/* Adds to the result's `warnings`. */
+void lp_call_warn(lp_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Says what the operation is doing, and starts its count of bytes afresh. Zero is no total. */
+void lp_call_begin_phase(lp_call *call, const char *phase, int64_t total_bytes);

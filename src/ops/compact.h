@@ -1,0 +1,21 @@
+/*
+ * compact.h: rewriting a table's data files until they are settled.
+ */
+#pragma once
+
+#include "ops/tally.h"
+
+typedef struct {
+    lp_plan_rules rules;
+    const char *where;           /* selects partitions; may be NULL */
+    const lp_compression *codec; /* NULL for the table's */
+    int64_t commit_every;        /* input bytes; zero for one commit */
+    lp_properties parameters;    /* for the table's history */
+    bool verify;
+    bool decode_all;
+    bool dry_run;
+} lp_compaction;
+
+/* Works on the call's table, which it may reopen. Tasks lost to conflicts are only tallied. */
+lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *tally,
+                     lp_error *err);

@@ -1,0 +1,138 @@
+/*
+ * Invariants:
+ *
+ * 1. A batch is committed only after every one of its tasks has succeeded. If one fails, or the run
+ *    is cancelled first, nothing of the batch is committed.
+ * 2. A commit that has begun is never interrupted.
+ * 3. Only our own outputs are ever deleted. Inputs stay, for the versions that name them.
+ * 4. An output is deleted only when no version can name it: no commit was tried, the commit is
+ *    known to have failed, or it dropped that output's replacement.
+ * 5. After a commit whose outcome is unknown, nothing is deleted: not even the outputs of
+ *    replacements marked as dropped, which an earlier attempt may have carried.
+ *
+ *                    +--> KEPT         nothing to replace
+ *     run --> commit +--> COMMITTED
+ *      |        |    +--> CONFLICT     outputs deleted
+ *      |        |    +--> UNKNOWN      outputs left
+ *      +--------+-------> ABANDONED    outputs deleted
+ */
+#include "ops/execute.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const lp_rewriter *rewriter;
+    lp_job **order;
+} batch_work;
+
+static lp_status run_job(void *argument, size_t index, lp_error *err)
+{
+    const batch_work *work = argument;
+    lp_job *job = work->order[index];
+    lp_task_result result = {0};
+    LP_TRY(lp_check_cancelled(work->rewriter->context, err));
+    LP_TRY(lp_rewrite_run(work->rewriter, &job->planned->task, &job->arena, &result, err));
+    job->result = result;
+    return LP_OK;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const lp_job *a = *(const lp_job *const *)left;
+    const lp_job *b = *(const lp_job *const *)right;
+    const int64_t difference = b->planned->task.input_bytes - a->planned->task.input_bytes;
+    return difference ? (difference > 0) - (difference < 0) : (a > b) - (a < b);
+}
+
+/* The largest start first, so that no thread is left alone with one at the end. */
+static lp_status run_jobs(lp_rewriter *rewriter, lp_job *jobs, size_t count, lp_arena *scratch,
+                          lp_error *err)
+{
+    batch_work work = {.rewriter = rewriter, .order = LP_NEW(scratch, lp_job *, count)};
+    lp_task *tasks = LP_NEW(scratch, lp_task, count);
+    LP_TRY_ALLOC(work.order && tasks, err);
+    for (size_t i = 0; i < count; i++) {
+        work.order[i] = &jobs[i];
+        tasks[i] = jobs[i].planned->task;
+    }
+    qsort((void *)work.order, count, sizeof(lp_job *), largest_first);
+    const size_t width = lp_rewrite_share_memory(rewriter, tasks, count);
+    lp_batch batch;
+    lp_batch_start(&batch, rewriter->context->compute, count, width, run_job, &work);
+    return lp_batch_wait(&batch, err);
+}
+
+static bool replaces_files(const lp_job *job)
+{
+    return job->result.replaced.count > 0;
+}
+
+static void note_outcome(lp_job *job, lp_status status, const char *conflict, const lp_error *err)
+{
+    if (status == LP_OUTCOME_UNKNOWN) {
+        job->state = LP_JOB_UNKNOWN;
+    } else if (status == LP_OK && !conflict) {
+        job->state = LP_JOB_COMMITTED;
+    } else if (status == LP_OK || status == LP_CONFLICT) {
+        const char *copy = lp_arena_text(&job->arena, conflict ? conflict : err->message);
+        job->state = LP_JOB_CONFLICT;
+        job->conflict = copy ? copy : "another writer changed the table";
+    }
+}
+
+static lp_status commit_jobs(lp_table *table, lp_change *change, lp_job *jobs, size_t count,
+                             lp_commit_result *out, lp_error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (replaces_files(&jobs[i])) {
+            change->replacements[change->replacement_count++].result = &jobs[i].result;
+        } else {
+            jobs[i].state = LP_JOB_KEPT;
+        }
+    }
+    if (change->replacement_count == 0) {
+        return LP_OK;
+    }
+    const lp_status status = table->ops->commit(table, change, out, err);
+    const lp_replacement *replacement = change->replacements;
+    for (size_t i = 0; i < count; i++) {
+        if (replaces_files(&jobs[i])) {
+            note_outcome(&jobs[i], status, (replacement++)->conflict, err);
+        }
+    }
+    if (status != LP_OK) {
+        *out = (lp_commit_result){0};
+    }
+    return status == LP_CONFLICT ? LP_OK : status;
+}
+
+static lp_status run_and_commit(lp_rewriter *rewriter, lp_table *table, lp_change *change,
+                                lp_job *jobs, size_t count, lp_arena *scratch,
+                                lp_commit_result *out, lp_error *err)
+{
+    LP_TRY_ALLOC(change->replacements = LP_NEW(scratch, lp_replacement, count), err);
+    LP_TRY(run_jobs(rewriter, jobs, count, scratch, err));
+    LP_TRY(lp_check_cancelled(rewriter->context, err));
+    const char *phase = atomic_exchange(&rewriter->context->progress.phase, "committing");
+    const lp_status status = commit_jobs(table, change, jobs, count, out, err);
+    atomic_store(&rewriter->context->progress.phase, phase);
+    return status;
+}
+
+lp_status lp_execute_batch(lp_rewriter *rewriter, lp_table *table, lp_properties parameters,
+                           lp_job *jobs, size_t count, lp_commit_result *out, lp_error *err)
+{
+    *out = (lp_commit_result){0};
+    lp_change change = {.kind = LP_CHANGE_REPLACE, .parameters = parameters};
+    lp_arena scratch = {0};
+    const lp_status status =
+        run_and_commit(rewriter, table, &change, jobs, count, &scratch, out, err);
+    lp_arena_release(&scratch);
+    for (size_t i = 0; i < count; i++) {
+        const bool unnamed = jobs[i].state == LP_JOB_ABANDONED || jobs[i].state == LP_JOB_CONFLICT;
+        if (unnamed && jobs[i].result.outputs.count > 0) {
+            lp_rewrite_discard(rewriter->store, &jobs[i].result);
+        }
+    }
+    return status;
+}

@@ -1,0 +1,26 @@
+#include "ops/registry.h"
+
+const lp_operation *const lp_operations[] = {
+    &lp_describe_operation, &lp_files_operation, &lp_optimize_operation,
+    &lp_check_operation,    &lp_demo_operation,  NULL,
+};
+
+static bool is_called(const lp_operation *operation, const char *name)
+{
+    for (const char *const *alias = operation->aliases; alias && *alias; alias++) {
+        if (strcmp(*alias, name) == 0) {
+            return true;
+        }
+    }
+    return strcmp(operation->name, name) == 0;
+}
+
+const lp_operation *lp_operation_find(const char *name)
+{
+    for (size_t i = 0; lp_operations[i]; i++) {
+        if (is_called(lp_operations[i], name)) {
+            return lp_operations[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/*
+ * registry.h: every operation.
+ */
+#pragma once
+
+#include "ops/operation.h"
+
+extern const lp_operation lp_describe_operation;
+extern const lp_operation lp_files_operation;
+extern const lp_operation lp_optimize_operation;
+extern const lp_operation lp_check_operation;
+extern const lp_operation lp_demo_operation;
+
+/* In the order that help lists them. Ends with NULL. */
+extern const lp_operation *const lp_operations[];
+
+/* By name or alias. NULL if there is none. */
+const lp_operation *lp_operation_find(const char *name);

@@ -1,0 +1,49 @@
+/*
+ * tally.h: what a compaction did, or would do, added up over its rounds and commits.
+ *
+ * Figures are net: a file that one round wrote and a later one replaced is in none of them.
+ * Running out of memory is sticky, since the report must not fail work that is being committed.
+ */
+#pragma once
+
+#include "ops/call.h"
+#include "ops/execute.h"
+
+typedef struct {
+    int64_t files;
+    int64_t bytes;
+} lp_amount;
+
+typedef struct {
+    lp_call *call;
+    lp_amount before; /* the whole table; LP_UNKNOWN until its files are listed */
+    lp_amount removed;
+    lp_amount added;
+    int64_t rows_written;
+    int64_t rows_deleted;
+    int64_t delete_files_removed;
+    int64_t commit_count;
+    int64_t version;
+    lp_page_counts pages;
+
+    int64_t conflict_count;
+    const char *first_conflict;
+
+    lp_json *tasks;
+    lp_json *skipped;
+    lp_map written; /* our outputs, by location */
+    lp_map kept;    /* the reason, by location; NULL for a file that was replaced after all */
+    bool incomplete;
+} lp_tally;
+
+/* The call's table must be open. */
+void lp_tally_open(lp_tally *tally, lp_call *call);
+
+void lp_tally_table(lp_tally *tally, const lp_file_list *files);
+void lp_tally_selection(lp_tally *tally, const lp_selection *selection);
+void lp_tally_planned(lp_tally *tally, const lp_planned_task *planned);
+void lp_tally_job(lp_tally *tally, const lp_job *job);
+void lp_tally_commit(lp_tally *tally, const lp_commit_result *commit);
+
+/* Writes the figures into the call's result, and releases the tally. */
+void lp_tally_close(lp_tally *tally);
