@@ -13,6 +13,7 @@
 
 #include "model/file.h"
 #include "model/schema.h"
+#include "model/sql_lexer.h"
 
 typedef struct lp_predicate lp_predicate;
 typedef struct lp_filter lp_filter;
@@ -20,6 +21,9 @@ typedef struct lp_filter lp_filter;
 /* The whole text must be one predicate. LP_USAGE shows the line, a caret and what was expected. */
 lp_status lp_predicate_parse(const char *text, lp_arena *arena, const lp_predicate **out,
                              lp_error *err);
+
+/* For a statement's parser: takes a predicate, and stops at the first token that is not of it. */
+lp_status lp_predicate_read(lp_lexer *lexer, const lp_predicate **out, lp_error *err);
 
 /*
  * Finds the columns, and reads each value as its column's type without rounding it: on a long,
