@@ -7,12 +7,11 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.corpus import CORPUS  # noqa: E402
 from support.faults import Faults  # noqa: E402
-from support.program import PROJECT, Lakepack  # noqa: E402
+from support.program import Lakepack  # noqa: E402
 from support.spark import Spark  # noqa: E402
 from support.tables import KINDS  # noqa: E402
-
-CORPUS = PROJECT.parent / "shared" / "corpus"
 
 # No library may look for a cloud account, or reach beyond this machine.
 os.environ |= {

@@ -70,9 +70,9 @@ class DeltaTable(Table):
                 self.path / unquote(add["path"]).removeprefix("file://"),
                 add["size_bytes"],
                 add["num_records"],
-                tuple(add.get(f"partition.{column}") for column in columns),
+                tuple(add["partition"][column] for column in columns),
             )
-            for add in pa.table(table.get_add_actions(flatten=True)).to_pylist()
+            for add in pa.table(table.get_add_actions()).to_pylist()
         ]
 
     def read(self, where=None, version=None):
