@@ -73,6 +73,11 @@ class Rule:
         self._answer = "interrupt"
         return self
 
+    def terminate(self):
+        """Sends SIGTERM, and lets the call go on."""
+        self._answer = "terminate"
+        return self
+
     def run(self, callback):
         """Holds every store call until `callback()` returns. `fired[-1]` is the held call."""
         self._callbacks.append(callback)
@@ -136,7 +141,7 @@ class Faults:
                 call.status = status
             answers = [rule.apply(phase, call) for rule in self.rules]
             answer = next(filter(None, answers), "go")
-            if phase == "before" and answer in ("go", "interrupt"):
+            if phase == "before" and answer in ("go", "interrupt", "terminate"):
                 same_calls.append(call)
             yield answer
 

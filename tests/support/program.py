@@ -16,6 +16,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("LAKEPACK_BINARY", PROJECT / "build" / "lakepack")).absolute()
 FAULTY_BINARY = BINARY.with_name("lakepack-faulty")
 KILLED = -signal.SIGKILL
+STOP_SIGNALS = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM}
 TIMEOUT_SECONDS = 300
 
 # No exit code of ours, so that a report can never pass for an expected failure.
@@ -65,10 +66,13 @@ class Lakepack:
         self.env = inherited | SANITIZER_SETTINGS
         self.env |= {"HOME": str(home), "LAKEPACK_STATE": str(self.state)}
 
-    def __call__(self, *args, expect=0, json=True, faults=None, env=None, cwd=None, stdin=""):
+    def __call__(
+        self, *args, expect=0, json=True, faults=None, env=None, cwd=None, stdin="", **streams
+    ):
         """Runs one command. `expect` is its exit code, or a tuple of those allowed.
 
-        A table among `args` stands for the arguments that name it.
+        A table among `args` stands for the arguments that name it. `stdout` and `stderr` may
+        be files of the test's own, such as a terminal.
         """
         command = self.command(*args, *(["--json"] if json else []), faulty=faults is not None)
         # Files and not pipes, which could fill while we answer the store's questions.
@@ -80,7 +84,7 @@ class Lakepack:
             given.write(stdin.encode())
             given.seek(0)
             options = {"stdin": given, "stdout": out, "stderr": err, "cwd": cwd or self.home}
-            code = _run(command, self.env | (env or {}), faults, options)
+            code = _run(command, self.env | (env or {}), faults, options | streams)
             result = Result(command, code, _text(out), _text(err))
         assert code != SANITIZER_EXIT and not SANITIZER_REPORT.search(result.stderr), str(result)
         assert code in (expect if isinstance(expect, tuple) else (expect,)), str(result)
@@ -125,6 +129,6 @@ def _answer_questions(process, connection, faults):
             if answer == "kill":
                 process.kill()
                 return
-            if answer == "interrupt":
-                process.send_signal(signal.SIGINT)
-            connection.sendall(b"go\n" if answer == "interrupt" else f"{answer}\n".encode())
+            if answer in STOP_SIGNALS:
+                process.send_signal(STOP_SIGNALS[answer])
+            connection.sendall(b"go\n" if answer in STOP_SIGNALS else f"{answer}\n".encode())
