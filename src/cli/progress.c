@@ -91,9 +91,10 @@ static void *follow(void *argument)
     lp_progress_bar *bar = argument;
     stretch now = {0};
     bool drawn = false;
-    for (double last_tick = lp_clock_elapsed(); wait_for_tick(bar);
-         last_tick = lp_clock_elapsed()) {
+    double last_tick = lp_clock_elapsed();
+    while (wait_for_tick(bar)) {
         drawn |= draw(bar->progress, &now, last_tick);
+        last_tick = lp_clock_elapsed();
     }
     if (drawn) {
         fputs("\r" ERASE_TO_END, stderr);

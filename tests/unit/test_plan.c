@@ -320,10 +320,11 @@ static void random_plans_take_each_file_once_and_leave_no_runt(void **state)
 
 static bool settles(fixture *f, int outputs, int64_t output_size)
 {
-    lp_task_result result = {.replaced = f->tasks.items[0].task.inputs};
+    lp_task_result result = {.replaced = f->files};
     for (int i = 0; i < outputs; i++) {
         assert_true(LP_PUSH(&f->arena, &result.outputs, add_files(f, 1, 1, output_size)));
     }
+    f->files.count = result.replaced.count;
     lp_aftermath aftermath = {0};
     lp_aftermath_add(&aftermath, &f->rules, &result);
     return lp_aftermath_is_settled(&aftermath, &f->rules, &f->selections.items[0]);
