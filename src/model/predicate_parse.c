@@ -153,6 +153,8 @@ static lp_status read_condition(lp_lexer *lexer, lp_predicate *node, lp_error *e
         LP_TRY(read_like(lexer, node, err));
     } else if (negated) {
         return lp_lexer_expected(lexer, "IN, BETWEEN or LIKE", err);
+    } else if (lp_literal_is_next(lexer)) {
+        return lp_lexer_expected(lexer, "a comparison such as =", err);
     } else {
         const lp_literal yes = {.kind = LP_LITERAL_BOOLEAN, .bytes = lp_cursor_of_text("true")};
         return compare_with(lexer, equal, yes, node, err);
@@ -169,6 +171,7 @@ static lp_status read_column(lp_lexer *lexer, lp_predicate *node, lp_error *err)
         return lp_lexer_expected(lexer, "a column", err);
     }
     LP_TRY(lp_lexer_take_path(lexer, &node->column, err));
+    /* A statement's options, as in (MIN_INPUT_FILES=2), may follow a boolean column. */
     if (lp_token_is(lp_lexer_peek(lexer, 0), "(") && lp_token_is_name(lp_lexer_peek(lexer, 1)) &&
         !lp_token_is(lp_lexer_peek(lexer, 2), "=")) {
         return lp_lexer_fail(lexer, start->offset, err,
