@@ -1,11 +1,55 @@
 /*
  * catalog.h: tables by name.
+ *
+ * A backend embeds lp_catalog as its first member. Every operation except close may run
+ * concurrently. A change arrives in the shape that Iceberg's REST protocol gives it.
  */
 #pragma once
 
+#include "codec/json.h"
 #include "store/store.h"
 
 typedef struct lp_catalog lp_catalog;
+
+/* An Iceberg table, as its catalog holds it at one moment. */
+typedef struct {
+    const char *name; /* loads this same table again */
+    const char *metadata_location;
+    lp_json *metadata;
+    const char *read_only; /* why it cannot be changed through this catalog, or NULL */
+    const void *handle;    /* what the backend needs to commit on top of this state */
+} lp_catalog_table;
+
+/* Both are arrays of objects, as in REST's CommitTableRequest. */
+typedef struct {
+    const lp_json *requirements;
+    const lp_json *updates;
+} lp_catalog_change;
+
+typedef struct {
+    /* Adds each table's name, as `load` takes it, in order. */
+    lp_status (*list)(lp_catalog *catalog, lp_arena *arena, lp_texts *names, lp_error *err);
+
+    /* Reads a table's current state into `arena`. LP_NOT_FOUND says what exists instead. */
+    lp_status (*load)(lp_catalog *catalog, const char *name, lp_arena *arena, lp_catalog_table *out,
+                      lp_error *err);
+
+    /*
+     * Applies a change, made for the state `base`, in one atomic step.
+     * LP_CONFLICT: another writer won, and this change will never be applied.
+     * LP_OUTCOME_UNKNOWN: it may have been applied, or still may be.
+     * Any other failure: it was not applied.
+     */
+    lp_status (*commit)(lp_catalog *catalog, const lp_catalog_table *base,
+                        const lp_catalog_change *change, lp_error *err);
+
+    void (*close)(lp_catalog *catalog);
+} lp_catalog_ops;
+
+struct lp_catalog {
+    const lp_catalog_ops *ops;
+    lp_store *store; /* borrowed */
+};
 
 /* Opens a catalog by URI. It never creates one. The store is borrowed until it is closed. */
 lp_status lp_catalog_open(lp_store *store, const char *uri, lp_catalog **out, lp_error *err);

@@ -1,0 +1,17 @@
+/*
+ * snapshot.h: one attempt to make a list of manifests the new head of main.
+ */
+#pragma once
+
+#include "table/iceberg/manifest.h"
+
+/* A positive id that the table does not have. */
+int64_t lp_ice_new_snapshot_id(const lp_ice_metadata *metadata);
+
+/*
+ * Assigns `manifests` what they still lack (sequence numbers, row ids), writes their list and
+ * commits the snapshot on top of `head`. It fails as a catalog's commit does.
+ */
+lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
+                                 lp_json *summary, lp_ice_manifests *manifests, lp_arena *arena,
+                                 lp_error *err);
