@@ -19,7 +19,7 @@ typedef struct lp_table lp_table;
 #define LP_VERSION_HEAD INT64_MIN
 #define LP_VERSION_NONE INT64_C(-1)
 
-/* `file`, its location and its statistics are valid for the call. Calls do not overlap. */
+/* `file`, its location, statistics and array of deletes last for the call. Calls never overlap. */
 typedef lp_status (*lp_file_visitor)(void *argument, const lp_data_file *file, lp_error *err);
 
 typedef struct {
