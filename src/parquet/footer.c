@@ -17,19 +17,19 @@ static lp_status refuse_encryption(decoder *self)
     return lp_fail(self->err, LP_REFUSED, "encrypted Parquet files are not supported");
 }
 
-static lp_cursor decode_minimum(lp_thrift_reader *in, lp_thrift_type type)
+static void decode_statistics(lp_thrift_reader *in, lp_thrift_type type, lp_pq_chunk *chunk)
 {
-    lp_cursor minimum = {0};
     lp_thrift_field field = {0};
     lp_thrift_struct(in, type);
     while (lp_thrift_next(in, &field)) {
         if (field.id == 2 || field.id == 6) { /* min, then min_value */
-            minimum = lp_thrift_binary(in, field.type);
+            chunk->claimed_minimum = lp_thrift_binary(in, field.type);
+        } else if (field.id == 3) {
+            chunk->claimed_nulls = lp_thrift_i64(in, field.type);
         } else {
             lp_thrift_skip(in, field.type);
         }
     }
-    return minimum;
 }
 
 static lp_status decode_column_metadata(decoder *self, const lp_pq_node *leaf, lp_pq_chunk *chunk)
@@ -64,7 +64,7 @@ static lp_status decode_column_metadata(decoder *self, const lp_pq_node *leaf, l
             dictionary_offset = lp_thrift_i64(in, field.type);
             break;
         case 12:
-            chunk->claimed_minimum = decode_minimum(in, field.type);
+            decode_statistics(in, field.type, chunk);
             break;
         default:
             lp_thrift_skip(in, field.type);

@@ -15,8 +15,9 @@ typedef struct {
     int64_t entries;
     bool has_offset_index; /* which promises that pages start on row boundaries */
 
-    /* The lowest value as the writer recorded it, or empty. We compute our own statistics. */
+    /* As the writer recorded them; empty and zero if it did not. We compute our own statistics. */
     lp_cursor claimed_minimum;
+    int64_t claimed_nulls;
 } lp_pq_chunk;
 
 typedef struct {

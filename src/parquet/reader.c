@@ -248,3 +248,34 @@ lp_status lp_pq_reader_next(lp_pq_reader *reader, size_t rows, lp_pq_vector *out
     *out = lp_pq_vector_take(&reader->rest, rows, reader->leaf->definition_level);
     return LP_OK;
 }
+
+lp_status lp_pq_vital_dictionary_size(const lp_pq_file *file, size_t row_group, size_t leaf,
+                                      size_t *size, lp_error *err)
+{
+    enum { SMALLEST_CHUNK = 256 * 1024, LEAST_GAIN = 4, LEAST_EXPANSION = 16 * 1024 * 1024 };
+    const lp_pq_chunk *chunk = &file->footer.row_groups[row_group].chunks[leaf];
+    *size = 0;
+    if (file->footer.schema.leaves[leaf]->physical != LP_PQ_BYTE_ARRAY ||
+        chunk->uncompressed_size < SMALLEST_CHUNK) {
+        return LP_OK;
+    }
+    lp_buffer fetched = {0};
+    lp_cursor bytes = lp_pq_file_held(file, chunk->offset);
+    lp_status status = LP_OK;
+    if (bytes.len == 0) {
+        status = lp_pq_file_read(file, chunk->offset, (size_t)LP_MIN(chunk->size, HEADER_GUESS),
+                                 &fetched, err);
+        bytes = lp_buffer_bytes(&fetched);
+    }
+    lp_pq_page_header header;
+    if (status == LP_OK && bytes.len > 0 && lp_pq_page_header_decode(&bytes, &header) &&
+        header.type == LP_PQ_DICTIONARY_PAGE && header.entries > 0) {
+        const double values = (double)chunk->entries - (double)chunk->claimed_nulls;
+        const double expanded = values * (double)header.size / (double)header.entries;
+        if (expanded >= LP_MAX(LEAST_EXPANSION, LEAST_GAIN * (double)chunk->uncompressed_size)) {
+            *size = header.size;
+        }
+    }
+    lp_buffer_release(&fetched);
+    return status;
+}

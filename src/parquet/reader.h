@@ -25,3 +25,10 @@ void lp_pq_reader_start(lp_pq_reader *reader, const lp_pq_file *file, size_t row
  * what is left of N until no entries come. With rows still wanted, that is the chunk's end.
  */
 lp_status lp_pq_reader_next(lp_pq_reader *reader, size_t rows, lp_pq_vector *out, lp_error *err);
+
+/*
+ * If a chunk's values would take many times its size without its dictionary, and many megabytes,
+ * gives the dictionary's size; else zero. It looks at one page header at most.
+ */
+lp_status lp_pq_vital_dictionary_size(const lp_pq_file *file, size_t row_group, size_t leaf,
+                                      size_t *size, lp_error *err);

@@ -1,0 +1,47 @@
+#include "rewrite/budget.h"
+
+#define DEFAULT_ROW_GROUP (128 * LP_MB)
+#define SMALLEST_ROW_GROUP (256 * LP_KB)
+
+/* Large enough to make steps rare, and small enough to be in the cache still when it is used. */
+#define FULL_WINDOW (4 * LP_MB)
+
+enum {
+    FULL_PAGE_ROWS = 20000,
+    FEWEST_PAGE_ROWS = 1000,
+    BYTES_PER_OPEN_ROW = 48, /* in each column: levels, an index, a dictionary entry, its slots */
+};
+
+static int64_t count_leaves(const lp_field *field)
+{
+    int64_t count = field->child_count == 0;
+    for (size_t i = 0; i < field->child_count; i++) {
+        count += count_leaves(&field->children[i]);
+    }
+    return count;
+}
+
+static int64_t full_row_group(const lp_write_spec *spec)
+{
+    return spec->row_group_size > 0 ? LP_MIN(spec->row_group_size, 64 * LP_GB) : DEFAULT_ROW_GROUP;
+}
+
+/* Half is the open row group, which may overshoot; the rest is open pages, inputs and scratch. */
+int64_t lp_task_memory_wanted(const lp_write_spec *spec, int64_t input_bytes)
+{
+    const int64_t open_pages = count_leaves(spec->schema) * FULL_PAGE_ROWS * BYTES_PER_OPEN_ROW;
+    return 2 * LP_MIN(full_row_group(spec), input_bytes) + LP_MIN(open_pages, 8 * input_bytes) +
+           4 * FULL_WINDOW;
+}
+
+lp_task_budget lp_task_budget_of(const lp_write_spec *spec, int64_t memory)
+{
+    const int64_t rows = memory / 4 / (count_leaves(spec->schema) * BYTES_PER_OPEN_ROW);
+    return (lp_task_budget){
+        .row_group_size = LP_MIN(full_row_group(spec), LP_MAX(memory / 2, SMALLEST_ROW_GROUP)),
+        .window_size = LP_MIN(FULL_WINDOW, memory / 16),
+        .page_rows = spec->page_rows > 0 || rows >= FULL_PAGE_ROWS ? spec->page_rows
+                                                                   : LP_MAX(rows, FEWEST_PAGE_ROWS),
+        .key_memory = memory / 2,
+    };
+}

@@ -1,0 +1,236 @@
+#include "rewrite/pass.h"
+
+#include "rewrite/budget.h"
+#include "rewrite/calendar_marks.h"
+#include "rewrite/deletes.h"
+#include "rewrite/loader.h"
+#include "rewrite/splicer.h"
+
+typedef struct {
+    const lp_rewriter *rewriter;
+    const lp_file_list *inputs;
+    lp_arena *arena;
+    lp_pass_result *result;
+
+    lp_arena scratch;
+    lp_write_spec spec;
+    lp_deleted_rows *deleted;
+    lp_loader loader;
+    lp_splicer splicer;
+
+    /* Set by the first input that is merged. */
+    lp_pq_schema target;
+    lp_map bindings; /* by the bytes of a file's schema */
+    lp_calendar_marks calendar;
+    lp_properties marks;
+} pass;
+
+/* ---- The codec ---- */
+
+typedef struct {
+    double bytes[LP_CODEC_COUNT];
+} ballot;
+
+static void vote(ballot *votes, const lp_pq_file *file, double weight)
+{
+    for (size_t group = 0; group < file->footer.row_group_count; group++) {
+        const lp_pq_row_group *row_group = &file->footer.row_groups[group];
+        for (size_t i = 0; i < file->footer.schema.leaf_count && row_group->rows > 0; i++) {
+            votes->bytes[row_group->chunks[i].codec] += (double)row_group->chunks[i].size * weight;
+        }
+    }
+}
+
+/* Reads the footers found at even steps through the inputs' bytes. */
+static lp_status poll_inputs(pass *self, ballot *votes, lp_error *err)
+{
+    enum { POLLS = 15 };
+    double total = 0;
+    for (size_t i = 0; i < self->inputs->count; i++) {
+        total += (double)LP_MAX(self->inputs->items[i]->size, 1);
+    }
+    lp_pq_file file = {0};
+    lp_status status = LP_OK;
+    double passed = 0;
+    int polled = 0;
+    for (size_t i = 0; i < self->inputs->count && status == LP_OK; i++) {
+        const lp_data_file *entry = self->inputs->items[i];
+        passed += (double)LP_MAX(entry->size, 1);
+        const int due = (int)(passed / total * POLLS + 0.5) - polled;
+        if (due > 0) {
+            status =
+                lp_pq_file_open(&file, self->rewriter->store, entry->location, LP_UNKNOWN, err);
+            if (status == LP_OK) {
+                vote(votes, &file, due / (double)file.size);
+            }
+            polled += due;
+        }
+    }
+    lp_pq_file_close(&file);
+    return status;
+}
+
+/* The codec of most input bytes: that is the one whose pages can be reused. */
+static lp_status choose_compression(pass *self, const lp_window *first, lp_error *err)
+{
+    if (self->spec.has_compression) {
+        self->splicer.compression = self->spec.compression;
+        return LP_OK;
+    }
+    ballot votes = {0};
+    if (first->count < self->inputs->count) {
+        LP_TRY(poll_inputs(self, &votes, err));
+    } else {
+        for (size_t i = 0; i < first->count; i++) {
+            vote(&votes, &first->sources[i].file, 1);
+        }
+    }
+    votes.bytes[LP_CODEC_ZSTD] += votes.bytes[LP_CODEC_NONE];
+    votes.bytes[LP_CODEC_LZ4_RAW] += votes.bytes[LP_CODEC_LZ4_HADOOP];
+    static const lp_codec written[] = {LP_CODEC_SNAPPY, LP_CODEC_GZIP, LP_CODEC_BROTLI,
+                                       LP_CODEC_LZ4_RAW};
+    lp_codec winner = LP_CODEC_ZSTD;
+    for (size_t i = 0; i < LP_COUNT(written); i++) {
+        winner = votes.bytes[written[i]] > votes.bytes[winner] ? written[i] : winner;
+    }
+    self->splicer.compression = (lp_compression){.codec = winner};
+    return LP_OK;
+}
+
+/* ---- Admitting a source ---- */
+
+static lp_status bind_source(pass *self, lp_source *source, lp_error *err)
+{
+    const lp_pq_footer *footer = &source->file.footer;
+    if (self->result->merged.replaced.count == 0) {
+        lp_map_release(&self->bindings);
+        LP_TRY(lp_target_schema(&self->spec, &footer->schema, &self->scratch, &self->target, err));
+    }
+    lp_map_entry *known = lp_map_insert(&self->bindings, footer->encoded_schema);
+    LP_TRY_ALLOC(known, err);
+    if (!known->value) {
+        known->key.data = (const uint8_t *)lp_arena_copy(&self->scratch, footer->encoded_schema);
+        known->value = LP_NEW(&self->scratch, lp_binding, 1);
+        LP_TRY_ALLOC(known->key.data && known->value, err);
+        LP_TRY(lp_bind(&self->spec, &self->target, &footer->schema, &self->scratch, known->value,
+                       err));
+    }
+    source->binding = known->value;
+    return LP_OK;
+}
+
+/* The first source whose calendar matters sets it for the pass. */
+static lp_status adopt_calendar(pass *self, const lp_calendar_marks *marks, lp_error *err)
+{
+    if (self->calendar.kind == LP_CALENDAR_IRRELEVANT && marks->kind != LP_CALENDAR_IRRELEVANT) {
+        self->calendar.kind = marks->kind;
+        self->calendar.time_zone =
+            lp_arena_text(&self->scratch, marks->time_zone ? marks->time_zone : "");
+        LP_TRY_ALLOC(self->calendar.time_zone, err);
+        LP_TRY_ALLOC(lp_calendar_marks_write(marks, &self->scratch, &self->marks), err);
+    }
+    return LP_OK;
+}
+
+/* Why no pass can rewrite the source, or NULL. */
+static const char *obstacle_of(const pass *self, const lp_source *source,
+                               const lp_calendar_marks *marks)
+{
+    if (source->binding->has_shredded_variant && !self->spec.shredded_variants) {
+        return "it holds shredded variants, which the table no longer allows in new files";
+    }
+    if (marks->kind == LP_CALENDAR_MIXED) {
+        return "its old dates and timestamps are in calendars that one new file cannot state";
+    }
+    if (!source->binding->fits && self->result->merged.replaced.count == 0) {
+        return "one of its variants has two fields of one name";
+    }
+    return NULL;
+}
+
+static lp_status take_source(pass *self, lp_source *source, lp_error *err)
+{
+    lp_task_result *merged = &self->result->merged;
+    const lp_data_file *entry = source->entry;
+    LP_TRY_NOTE(bind_source(self, source, err), err, "reading %s", entry->location);
+    lp_calendar_marks marks = {0};
+    if (self->spec.spark_calendars && source->binding->fits) {
+        marks = lp_calendar_marks_of(source, self->target.leaf_count);
+    }
+    const lp_kept_file kept = {entry, obstacle_of(self, source, &marks)};
+    if (kept.reason || !source->binding->fits ||
+        !lp_calendar_marks_agree(&self->calendar, &marks)) {
+        self->splicer.pace.input_left -= lp_splicer_weight(entry, &source->deleted);
+        LP_TRY_ALLOC(kept.reason ? LP_PUSH(self->arena, &merged->kept, kept)
+                                 : LP_PUSH(self->arena, &self->result->deferred, entry),
+                     err);
+        return LP_OK;
+    }
+    LP_TRY(adopt_calendar(self, &marks, err));
+    LP_TRY_ALLOC(LP_PUSH(self->arena, &merged->replaced, entry), err);
+    merged->rows_deleted += source->deleted.count;
+    merged->rows_written += source->file.footer.rows - source->deleted.count;
+    return lp_splicer_add(&self->splicer, source, err);
+}
+
+/* ---- The pass ---- */
+
+static lp_status merge(pass *self, const lp_task_budget *budget, lp_error *err)
+{
+    const lp_rewriter *rewriter = self->rewriter;
+    const lp_delete_reader deletes = {rewriter->context, rewriter->store, &self->spec,
+                                      budget->key_memory};
+    LP_TRY(lp_deletes_resolve(&deletes, self->inputs, &self->scratch, &self->deleted, err));
+    for (size_t i = 0; i < self->inputs->count; i++) {
+        self->splicer.pace.input_left +=
+            lp_splicer_weight(self->inputs->items[i], &self->deleted[i]);
+    }
+    LP_TRY(lp_loader_start(&self->loader, rewriter->context, rewriter->store, self->inputs,
+                           budget->window_size, err));
+    for (size_t taken = 0; taken < self->inputs->count;) {
+        lp_window *window;
+        LP_TRY(lp_loader_next(&self->loader, &window, err));
+        if (taken == 0) {
+            LP_TRY(choose_compression(self, window, err));
+        }
+        for (size_t i = 0; i < window->count; i++) {
+            window->sources[i].deleted = self->deleted[taken++];
+            LP_TRY(take_source(self, &window->sources[i], err));
+        }
+        LP_TRY(lp_splicer_drain(&self->splicer, err));
+    }
+    return lp_splicer_finish(&self->splicer, err);
+}
+
+lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
+                      const lp_file_list *inputs, lp_arena *arena, lp_pass_result *out,
+                      lp_error *err)
+{
+    *out = (lp_pass_result){0};
+    const int64_t memory = rewriter->memory > 0 ? rewriter->memory : (int64_t)lp_memory_available();
+    const lp_task_budget budget = lp_task_budget_of(rewriter->spec, memory);
+    pass self = {.rewriter = rewriter,
+                 .inputs = inputs,
+                 .arena = arena,
+                 .result = out,
+                 .spec = *rewriter->spec};
+    self.spec.page_rows = budget.page_rows;
+    self.splicer = (lp_splicer){
+        .rewriter = rewriter,
+        .sink = sink,
+        .spec = &self.spec,
+        .target = &self.target,
+        .partition = task->partition,
+        .marks = &self.marks,
+        .pace = {task->target_size, task->max_size, .row_group_size = budget.row_group_size},
+        .arena = arena,
+    };
+    const lp_status status = merge(&self, &budget, err);
+    out->merged.outputs = self.splicer.outputs;
+    out->merged.pages = self.splicer.pages;
+    lp_splicer_close(&self.splicer);
+    lp_loader_close(&self.loader);
+    lp_map_release(&self.bindings);
+    lp_arena_release(&self.scratch);
+    return status;
+}

@@ -1,0 +1,51 @@
+#include "rewrite/source.h"
+
+int64_t lp_count_deleted(const lp_deleted_rows *deleted, int64_t first, int64_t count)
+{
+    int64_t found = 0;
+    const int64_t end = deleted->count > 0 ? first + count : first;
+    for (int64_t row = first; row < end; row += 64 - row % 64) {
+        uint64_t word = deleted->bits[row / 64] >> (row % 64);
+        if (end - row < 64) {
+            word &= (UINT64_C(1) << (end - row)) - 1;
+        }
+        found += __builtin_popcountll(word);
+    }
+    return found;
+}
+
+lp_status lp_source_open(lp_source *source, lp_store *store, const lp_data_file *entry,
+                         lp_error *err)
+{
+    source->entry = entry;
+    LP_TRY(lp_pq_file_open(&source->file, store, entry->location, entry->size, err));
+    if (entry->rows != LP_UNKNOWN && entry->rows != source->file.footer.rows) {
+        return lp_fail(err, LP_CORRUPT, "%s holds %" PRId64 " rows, but the table says %" PRId64,
+                       entry->location, source->file.footer.rows, entry->rows);
+    }
+    return LP_OK;
+}
+
+lp_status lp_source_bind_alone(lp_source *source, const lp_write_spec *spec, lp_pq_schema *target,
+                               lp_error *err)
+{
+    lp_pq_file *file = &source->file;
+    lp_binding *binding = LP_NEW(&file->arena, lp_binding, 1);
+    LP_TRY_ALLOC(binding, err);
+    LP_TRY_NOTE(lp_target_schema(spec, &file->footer.schema, &file->arena, target, err), err,
+                "reading %s", file->location);
+    LP_TRY_NOTE(lp_bind(spec, target, &file->footer.schema, &file->arena, binding, err), err,
+                "reading %s", file->location);
+    if (!binding->fits) {
+        return lp_fail(err, LP_CORRUPT, "a variant in %s has two fields of one name",
+                       file->location);
+    }
+    source->binding = binding;
+    return LP_OK;
+}
+
+void lp_source_close(lp_source *source)
+{
+    lp_pq_file_close(&source->file);
+    *source = (lp_source){0};
+}
