@@ -76,6 +76,9 @@ typedef struct {
     size_t column_count;
     const int64_t *split_offsets; /* where each row group starts; only in files that we wrote */
     size_t split_count;
+
+    /* Set in a file that we wrote if its rows follow its task's order, be that a curve. */
+    bool is_ordered;
 } lp_data_file;
 
 typedef LP_LIST(const lp_data_file *) lp_file_list;

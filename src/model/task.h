@@ -3,14 +3,35 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "model/file.h"
+#include "model/order.h"
 
 typedef enum {
     LP_TASK_MERGE,  /* small files: worthwhile only if fewer come out */
     LP_TASK_SPLIT,  /* oversized files: worthwhile only if more come out */
     LP_TASK_PURGE,  /* at least one input has many deletes */
     LP_TASK_FORCED, /* the user asked for every file */
+    LP_TASK_LAYOUT, /* rows are to be reordered or moved, which is always worthwhile */
 } lp_task_reason;
+
+/* A spec that rows move into. Tasks may share one, and intern their outputs' partitions in it. */
+typedef struct {
+    const lp_partition_spec *spec;
+    lp_partition_set *partitions; /* which nothing else may use while tasks run */
+    pthread_mutex_t lock;         /* PTHREAD_MUTEX_INITIALIZER */
+} lp_repartition;
+
+/*
+ * Dynamic partitioning. Each value that stands alone gets files of its own, in a folder
+ * "column=value/". The other rows share files, sorted by the column before anything else.
+ */
+typedef struct {
+    int32_t field_id;
+    const lp_value *standing; /* distinct, in any order; null may be among them */
+    size_t standing_count;
+} lp_dynamic_partition;
 
 typedef struct {
     const lp_partition *partition;
@@ -21,7 +42,20 @@ typedef struct {
     /* The rows are spread evenly over the number of files that comes nearest the target. */
     int64_t target_size;
     int64_t max_size;
+
+    /* How rows are arranged. Each may be NULL; with none of them, rows keep their order. */
+    const lp_order *order;
+    const lp_dynamic_partition *dynamic;
+    lp_repartition *repartition; /* inputs may then be of any partitions; `partition` is unused */
+
+    /* The inputs that are said to be in `order` already. They are checked, and then merged. */
+    lp_file_list presorted;
 } lp_task;
+
+static inline bool lp_task_arranges_rows(const lp_task *task)
+{
+    return task->order || task->dynamic || task->repartition;
+}
 
 typedef struct {
     const lp_data_file *file;

@@ -79,7 +79,8 @@ static void list_task(lp_tally *tally, const lp_planned_task *planned, const cha
     static const char *const reasons[] = {[LP_TASK_MERGE] = "merge",
                                           [LP_TASK_SPLIT] = "split",
                                           [LP_TASK_PURGE] = "purge",
-                                          [LP_TASK_FORCED] = "forced"};
+                                          [LP_TASK_FORCED] = "forced",
+                                          [LP_TASK_LAYOUT] = "layout"};
     lp_arena *arena = tally->call->arena;
     lp_json *task = lp_json_push(arena, tally->tasks, lp_json_object(arena));
     lp_result_set_partition(arena, task, planned->task.partition);

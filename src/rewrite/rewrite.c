@@ -59,7 +59,7 @@ static bool gains_something(const lp_task *task, const lp_task_result *merged)
             return true;
         }
     }
-    return task->reason == LP_TASK_FORCED || outputs < inputs ||
+    return task->reason == LP_TASK_FORCED || task->reason == LP_TASK_LAYOUT || outputs < inputs ||
            (any_larger(&merged->replaced, task->max_size) &&
             (outputs > inputs || !any_larger(&merged->outputs, task->max_size)));
 }
