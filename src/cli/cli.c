@@ -8,6 +8,7 @@
 #include "cli/help.h"
 #include "cli/printer.h"
 #include "cli/progress.h"
+#include "cli/prompt.h"
 #include "cli/signals.h"
 
 /* They mostly wait, and start only when there is work for them. */
@@ -63,6 +64,8 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
     lp_json *result = NULL;
     lp_error err;
 
+    lp_prompt prompt;
+    session.confirmer = lp_prompt_open(&prompt, printer, &bar, &context);
     lp_signals_cancel(&context);
     lp_status status = open_session(line->globals.arguments, wrap_store, &session, &err);
     if (status == LP_OK) {

@@ -56,9 +56,10 @@ static void begin_json(lp_printer *printer)
 static lp_status print_row(lp_row_sink *sink, const lp_json *row, lp_error *err)
 {
     lp_printer *printer = (lp_printer *)sink;
-    if (!printer->json) {
-        lp_view_of(printer->operation)->show_row(row, &printer->out);
-    } else {
+    const lp_view *view = lp_view_of(printer->operation);
+    if (!printer->json && view->show_row) {
+        view->show_row(row, &printer->out);
+    } else if (printer->json) {
         if (printer->rows == 0) {
             begin_json(printer);
         } else {
@@ -114,12 +115,12 @@ static bool is_hidden(const lp_printer *printer, const lp_json *result)
            !lp_json_boolean_or(result, "dry_run", false);
 }
 
-static void print_warnings(lp_printer *printer, const lp_json *result)
+void lp_printer_show_warnings(lp_printer *printer, const lp_json *result)
 {
     const lp_json *warnings = lp_json_get(result, "warnings");
-    for (size_t i = 0; i < lp_json_count(warnings) && !printer->quiet; i++) {
+    while (printer->warnings < lp_json_count(warnings) && !printer->quiet) {
         lp_screen_line(&printer->errors, "lakepack: warning: %s",
-                       lp_json_as_text(lp_json_at(warnings, i)));
+                       lp_json_as_text(lp_json_at(warnings, printer->warnings++)));
     }
 }
 
@@ -159,7 +160,7 @@ void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status sta
         lp_view_of(printer->operation)->show(result, status == LP_OK, &printer->out);
     }
     lp_screen_flush(&printer->out);
-    print_warnings(printer, result);
+    lp_printer_show_warnings(printer, result);
     if (status != LP_OK && !stopped_by_output(printer, status)) {
         print_error(printer, status, message);
     }

@@ -14,6 +14,7 @@ typedef struct {
     lp_screen out;
     lp_screen errors;
     size_t rows;
+    size_t warnings; /* those shown so far */
     lp_buffer text;
 } lp_printer;
 
@@ -22,6 +23,9 @@ void lp_printer_open(lp_printer *printer, const lp_operation *operation, bool js
 /* Prints the result, which may be NULL, and the error unless `status` is LP_OK. */
 void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status status,
                        const lp_error *err);
+
+/* Shows those of the result's warnings that have not been shown yet. */
+void lp_printer_show_warnings(lp_printer *printer, const lp_json *result);
 
 /* Ends the output, and returns the exit code for a command that ended with `status`. */
 int lp_printer_close(lp_printer *printer, lp_status status);

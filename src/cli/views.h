@@ -8,11 +8,14 @@
 #include "cli/screen.h"
 #include "ops/operation.h"
 
-/* Either may be NULL. After a failure, a result holds only what had been learnt by then. */
+/* Any may be NULL. After a failure, a result holds only what had been learnt by then. */
 typedef struct {
     const lp_operation *operation;
     void (*show)(const lp_json *result, bool succeeded, lp_screen *screen);
     void (*show_row)(const lp_json *row, lp_screen *screen);
+
+    /* The plan that a user is asked to confirm. An operation that asks must have it. */
+    void (*preview)(const lp_json *result, lp_screen *screen);
 } lp_view;
 
 const lp_view *lp_view_of(const lp_operation *operation);

@@ -19,6 +19,8 @@ typedef enum {
     LP_PARAMETER_CHOICE,
     LP_PARAMETER_INTEGER,
     LP_PARAMETER_SIZE,
+    LP_PARAMETER_DURATION, /* in milliseconds */
+    LP_PARAMETER_TIME,     /* in milliseconds since 1970; UTC unless it names an offset */
 } lp_parameter_type;
 
 typedef struct {
@@ -87,7 +89,7 @@ typedef struct {
 typedef struct {
     bool given;
     const char *text; /* NULL if it has neither a value nor a default */
-    int64_t number;   /* an integer, a size in bytes, the index of a choice, or 1 for a set flag */
+    int64_t number;   /* an integer, bytes, milliseconds, a choice's index, or 1 for a set flag */
 } lp_argument;
 
 typedef struct {
@@ -119,12 +121,20 @@ struct lp_row_sink {
     lp_status (*accept)(lp_row_sink *sink, const lp_json *row, lp_error *err);
 };
 
+/* Shows a result that is still only a plan, and asks whether to carry it out. */
+typedef struct lp_confirmer lp_confirmer;
+struct lp_confirmer {
+    lp_status (*ask)(lp_confirmer *confirmer, const lp_json *preview, const char *question,
+                     bool *agreed, lp_error *err);
+};
+
 /* What the front end provides. No request can change it. */
 typedef struct {
     lp_context *context;
     lp_store *store;
-    const char *catalog; /* where table names are looked up, or NULL */
-    lp_row_sink *rows;   /* may be NULL */
+    const char *catalog;     /* where table names are looked up, or NULL */
+    lp_row_sink *rows;       /* may be NULL */
+    lp_confirmer *confirmer; /* NULL if there is nobody to ask */
 } lp_session;
 
 /*

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/ascii.h"
+#include "base/iso8601.h"
 #include "base/units.h"
 #include "ops/operation.h"
 
@@ -47,6 +49,22 @@ static lp_status check_range(const lp_parameter *parameter, const lp_argument *a
                    argument->text);
 }
 
+static lp_status parse_time(const char *text, int64_t *milliseconds, lp_error *err)
+{
+    enum { NANOS_PER_MS = 1000 * 1000 };
+    lp_int128 nanos = 0;
+    const bool is_time = lp_iso_parse_timestamp(lp_cursor_trim(lp_cursor_of_text(text)), &nanos);
+    const lp_int128 wide = lp_floor_divide_wide(nanos, NANOS_PER_MS);
+    if (!is_time || wide < INT64_MIN / 2 || wide > INT64_MAX / 2) {
+        return lp_fail(err, LP_USAGE,
+                       "expected a time such as 2026-10-01, '2026-10-01 14:30' or "
+                       "2026-10-01T14:30:00+02:00, not '%s'",
+                       text);
+    }
+    *milliseconds = (int64_t)wide;
+    return LP_OK;
+}
+
 static lp_status parse_value(const lp_parameter *parameter, const char *text, lp_argument *out,
                              lp_error *err)
 {
@@ -63,6 +81,10 @@ static lp_status parse_value(const lp_parameter *parameter, const char *text, lp
     case LP_PARAMETER_SIZE:
         LP_TRY(lp_parse_size(text, &out->number, err));
         return check_range(parameter, out, err);
+    case LP_PARAMETER_DURATION:
+        return lp_parse_duration(text, &out->number, err);
+    case LP_PARAMETER_TIME:
+        return parse_time(text, &out->number, err);
     case LP_PARAMETER_TEXT:
         break;
     }
