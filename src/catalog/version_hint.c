@@ -77,8 +77,8 @@ static int64_t updated_ms(const lp_json *metadata)
 }
 
 /* A copied table still names the original's files, and a commit would write among them. */
-static lp_status check_not_moved(lp_store *store, lp_arena *arena, lp_catalog_table *table,
-                                 lp_error *err)
+static lp_status check_location(lp_store *store, lp_arena *arena, lp_catalog_table *table,
+                                lp_error *err)
 {
     const char *recorded = lp_json_text_or(table->metadata, "location", "");
     const char *ours;
@@ -89,8 +89,12 @@ static lp_status check_not_moved(lp_store *store, lp_arena *arena, lp_catalog_ta
         strcmp(ours, theirs) != 0) {
         table->read_only = lp_arena_format(
             arena, "it was copied or moved: its metadata places it at %s", recorded);
-        LP_TRY_ALLOC(table->read_only, err);
+        return table->read_only ? LP_OK : lp_no_memory(err);
     }
+    /* The next version logs this one, which it must not do by a relative path or through a link. */
+    const char *file =
+        lp_arena_format(arena, "metadata/%s", lp_location_name(table->metadata_location));
+    LP_TRY_ALLOC(file && (table->metadata_location = lp_location_join(arena, recorded, file)), err);
     return LP_OK;
 }
 
@@ -115,7 +119,7 @@ static lp_status load_newest(lp_store *store, const survey *s, lp_arena *arena,
     LP_TRY_ALLOC(handle, err);
     *handle = s->counted;
     out->handle = handle;
-    return check_not_moved(store, arena, out, err);
+    return check_location(store, arena, out, err);
 }
 
 static lp_status load(lp_catalog *catalog, const char *name, lp_arena *arena, lp_catalog_table *out,

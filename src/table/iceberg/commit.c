@@ -17,6 +17,7 @@
 #include "table/iceberg/replace.h"
 #include "table/iceberg/snapshot.h"
 #include "table/iceberg/summary.h"
+#include "table/iceberg/tidy.h"
 
 /*
  * Iceberg's usual four retries would let a busy table defeat us. A retry costs a manifest list, so
@@ -208,8 +209,7 @@ static lp_status search(committer *c)
 static lp_status attempt_until_settled(committer *c, lp_error *err)
 {
     int64_t retries = 0;
-    LP_TRY(lp_properties_integer(&c->table->metadata.properties, "commit.retry.num-retries",
-                                 &retries, err));
+    LP_TRY(lp_properties_integer(&c->table->metadata.properties, LP_ICE_RETRIES, &retries, err));
     for (;;) {
         bool was_sent = false;
         lp_status status = attempt(c, &was_sent, err);

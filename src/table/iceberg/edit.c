@@ -1,16 +1,5 @@
 #include "table/iceberg/edit.h"
 
-#define DEFAULT_TARGET_SIZE (8 * LP_MB)
-
-lp_status lp_ice_manifest_target_size(const lp_ice_metadata *metadata, int64_t *out, lp_error *err)
-{
-    *out = DEFAULT_TARGET_SIZE;
-    LP_TRY(
-        lp_properties_size(&metadata->properties, "commit.manifest.target-size-bytes", out, err));
-    *out = LP_MAX(LP_MIN(*out, LP_GB), 1);
-    return LP_OK;
-}
-
 lp_status lp_ice_edit_start(lp_ice_edit *edit, const lp_ice_contents *contents, lp_arena *arena,
                             lp_error *err)
 {
@@ -67,76 +56,6 @@ size_t lp_ice_edit_rewritten_count(const lp_ice_edit *edit)
         count += edit->manifests[i].is_rewritten;
     }
     return count;
-}
-
-/*
- * A rewrite fills each manifest to the target and at most one block beyond, and leaves one
- * remainder. So it leaves at most one small manifest in a group, and none oversized.
- */
-static bool is_small(const lp_ice_listing *listing, int64_t target_size)
-{
-    return listing->file_count > 0 && listing->manifest.length < target_size / 2;
-}
-
-static bool is_oversized(const lp_ice_listing *listing, int64_t target_size)
-{
-    return listing->file_count > 1 && listing->manifest.length > 2 * target_size + LP_MB;
-}
-
-static bool is_untidy(const lp_ice_edited *manifest, lp_ice_group group, int64_t target_size)
-{
-    return lp_ice_is_in_group(manifest, group) && !manifest->is_rewritten &&
-           (is_small(manifest->listing, target_size) ||
-            is_oversized(manifest->listing, target_size));
-}
-
-/* Whether the edit, as it stands, writes live entries in the group. */
-static bool writes_group(const lp_ice_edit *edit, lp_ice_group group)
-{
-    for (size_t i = 0; i < edit->added.count; i++) {
-        if (lp_ice_joins_group(edit->added.items[i], group)) {
-            return true;
-        }
-    }
-    for (size_t i = 0; i < edit->manifest_count; i++) {
-        const lp_ice_edited *manifest = &edit->manifests[i];
-        if (manifest->removed && lp_ice_is_in_group(manifest, group) &&
-            memchr(manifest->removed, false, manifest->listing->file_count)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void tidy_group(lp_ice_edit *edit, lp_ice_group group, int64_t target_size, int64_t budget)
-{
-    size_t small_count = writes_group(edit, group);
-    bool has_oversized = false;
-    int64_t bytes = 0;
-    for (size_t i = 0; i < edit->manifest_count; i++) {
-        const lp_ice_listing *listing = edit->manifests[i].listing;
-        if (is_untidy(&edit->manifests[i], group, target_size)) {
-            small_count += is_small(listing, target_size);
-            has_oversized |= is_oversized(listing, target_size);
-            bytes += listing->manifest.length;
-        }
-    }
-    if ((small_count < 2 && !has_oversized) || bytes > budget) {
-        return;
-    }
-    for (size_t i = 0; i < edit->manifest_count; i++) {
-        edit->manifests[i].is_rewritten |= is_untidy(&edit->manifests[i], group, target_size);
-    }
-}
-
-lp_status lp_ice_edit_tidy(lp_ice_edit *edit, int64_t target_size, int64_t budget, lp_error *err)
-{
-    lp_ice_groups groups;
-    LP_TRY(lp_ice_edit_groups(edit, &groups, err));
-    for (size_t i = 0; i < groups.count; i++) {
-        tidy_group(edit, groups.items[i], target_size, budget);
-    }
-    return LP_OK;
 }
 
 static bool removes_the_same(const lp_ice_edited *now, const lp_ice_edited *before)

@@ -58,16 +58,8 @@ lp_status lp_ice_edit_groups(const lp_ice_edit *edit, lp_ice_groups *out, lp_err
 size_t lp_ice_edit_rewritten_count(const lp_ice_edit *edit);
 
 /*
- * Also rewrites the manifests that would otherwise be too many or too large, in each group where
- * they total at most `budget` bytes. What a rewrite leaves is never chosen again.
- */
-lp_status lp_ice_edit_tidy(lp_ice_edit *edit, int64_t target_size, int64_t budget, lp_error *err);
-
-/*
  * If the manifests written for `earlier`, on an older head, serve this edit too, makes it rewrite
  * just what that one did, and sets `*adopted`.
  */
 lp_status lp_ice_edit_adopt(lp_ice_edit *edit, const lp_ice_edit *earlier, bool *adopted,
                             lp_error *err);
-
-lp_status lp_ice_manifest_target_size(const lp_ice_metadata *metadata, int64_t *out, lp_error *err);

@@ -1,8 +1,8 @@
 /*
  * gate.c: the tables that we refuse to change.
  */
-#include "table/iceberg/edit.h"
 #include "table/iceberg/state.h"
+#include "table/iceberg/tidy.h"
 
 static lp_status check_metadata(const lp_ice_metadata *metadata, lp_error *err)
 {
@@ -21,9 +21,10 @@ static lp_status check_metadata(const lp_ice_metadata *metadata, lp_error *err)
     if (metadata->default_spec->unsupported) {
         return lp_fail(err, LP_REFUSED, "%s", metadata->default_spec->unsupported);
     }
-    int64_t size;
-    LP_TRY(lp_properties_size(&metadata->properties, LP_ICE_TARGET_FILE_SIZE, &size, err));
-    return lp_ice_manifest_target_size(metadata, &size, err);
+    int64_t number; /* settings that are needed later must not fail a finished rewrite */
+    LP_TRY(lp_properties_integer(&metadata->properties, LP_ICE_RETRIES, &number, err));
+    LP_TRY(lp_properties_size(&metadata->properties, LP_ICE_TARGET_FILE_SIZE, &number, err));
+    return lp_ice_manifest_target_size(metadata, &number, err);
 }
 
 lp_status lp_ice_gate(const lp_ice_metadata *metadata, const lp_ice_contents *contents,

@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "catalog/version_hint.h"
-#include "table/iceberg/edit.h"
 #include "table/iceberg/state.h"
+#include "table/iceberg/tidy.h"
 
 /* Iceberg's own delete-ratio-threshold. */
 #define PURGE_RATIO 0.3

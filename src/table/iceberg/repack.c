@@ -13,6 +13,7 @@
 #include "table/iceberg/manifest_reader.h"
 #include "table/iceberg/manifest_writer.h"
 #include "table/iceberg/metrics.h"
+#include "table/iceberg/tidy.h"
 
 #define LARGEST_PASS (64 * LP_MB)
 #define LARGEST_BLOCK (256 * LP_KB)

@@ -7,6 +7,7 @@
 #include "table/table.h"
 
 #define LP_ICE_TARGET_FILE_SIZE "write.target-file-size-bytes"
+#define LP_ICE_RETRIES "commit.retry.num-retries"
 
 typedef struct {
     lp_table base;
