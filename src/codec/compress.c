@@ -10,8 +10,11 @@
 #include <snappy-c.h>
 #include <stdlib.h>
 #include <strings.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
 #include <zstd.h>
 #include <zstd_errors.h>
+
+#include "codec/snappy_reader.h"
 
 /* ---- Names ---- */
 
@@ -126,14 +129,25 @@ static ZSTD_DCtx *zstd_decompressor(void)
 
 /* ---- Compressing. Each returns the size written, or zero when out of memory. ---- */
 
-static size_t compress_zstd(int level, lp_cursor plain, uint8_t *out, size_t room)
+static size_t compress_zstd(lp_compression how, lp_cursor plain, uint8_t *out, size_t room)
 {
     thread_contexts *contexts = my_contexts();
     if (!contexts->zstd_compressor && !(contexts->zstd_compressor = ZSTD_createCCtx())) {
         return 0;
     }
-    const size_t size =
-        ZSTD_compressCCtx(contexts->zstd_compressor, out, room, plain.data, plain.len, level);
+    ZSTD_CCtx *context = contexts->zstd_compressor;
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    /*
+     * The lowest level skips nearly all matching, and Huffman coding too unless it is asked for.
+     * That parameter is experimental: if a library rejects it, we work at full effort.
+     */
+    if (how.effort == LP_EFFORT_ENTROPY &&
+        !ZSTD_isError(
+            ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable))) {
+        how.level = ZSTD_minCLevel();
+    }
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, how.level);
+    const size_t size = ZSTD_compress2(context, out, room, plain.data, plain.len);
     return ZSTD_isError(size) ? 0 : size;
 }
 
@@ -158,7 +172,7 @@ static size_t compress_into(lp_compression how, lp_cursor plain, uint8_t *out, s
     const char *text = (const char *)plain.data;
     switch (how.codec) {
     case LP_CODEC_ZSTD:
-        return compress_zstd(how.level, plain, out, room);
+        return compress_zstd(how, plain, out, room);
     case LP_CODEC_SNAPPY:
         return snappy_compress(text, plain.len, (char *)out, &room) == SNAPPY_OK ? room : 0;
     case LP_CODEC_BROTLI:
@@ -185,6 +199,9 @@ lp_status lp_compress(lp_compression how, lp_cursor plain, lp_buffer *out, lp_er
     }
     if (plain.len > LZ4_MAX_INPUT_SIZE) {
         return lp_fail(err, LP_REFUSED, "cannot compress a block of %zu bytes", plain.len);
+    }
+    if (how.effort == LP_EFFORT_STORE && lp_compress_store(how.codec, plain, out)) {
+        return lp_buffer_check(out, err);
     }
     if (how.level == 0) {
         how.level = codecs[how.codec].default_level;
@@ -221,12 +238,17 @@ static outcome unpack_zstd(lp_cursor packed, uint8_t *out, size_t *size)
 
 static outcome unpack_snappy(lp_cursor packed, uint8_t *out, size_t *size)
 {
-    const snappy_status status =
-        snappy_uncompress((const char *)packed.data, packed.len, (char *)out, size);
-    if (status == SNAPPY_BUFFER_TOO_SMALL) {
+    enum { BEST_RATIO = 32 }; /* an element of three bytes gives at most 64 */
+    uint64_t length;
+    lp_error ignored;
+    if (lp_cursor_varint(&packed, &length, &ignored) != LP_OK || length / BEST_RATIO > packed.len) {
+        return DAMAGED;
+    }
+    if (length > *size) {
         return NEEDS_ROOM;
     }
-    return status == SNAPPY_OK ? UNPACKED : DAMAGED;
+    *size = length;
+    return lp_snappy_read_elements(packed, out, length) ? UNPACKED : DAMAGED;
 }
 
 /* A gzip stream may have several members. Some Avro writers leave bytes after a deflate stream. */

@@ -20,9 +20,17 @@ typedef enum {
     LP_CODEC_COUNT,
 } lp_codec;
 
+/* Every decoder reads the result. A codec that lacks a shortcut works at full effort. */
+typedef enum {
+    LP_EFFORT_FULL,
+    LP_EFFORT_ENTROPY, /* code the bytes by frequency, and look for no matches: zstd */
+    LP_EFFORT_STORE,   /* only frame them: zstd and snappy */
+} lp_effort;
+
 typedef struct {
     lp_codec codec;
     int level; /* zero for our default */
+    lp_effort effort;
 } lp_compression;
 
 const char *lp_codec_name(lp_codec codec);
@@ -47,6 +55,9 @@ lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out
  */
 bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor packed, size_t size,
                          lp_buffer *out);
+
+/* Appends a stream that holds `plain` uncompressed. False as for lp_compress_prepend. */
+bool lp_compress_store(lp_codec codec, lp_cursor plain, lp_buffer *out);
 
 /* gzip's CRC-32. */
 uint32_t lp_crc32(lp_cursor bytes);

@@ -94,3 +94,14 @@ bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor packed, siz
         return false;
     }
 }
+
+bool lp_compress_store(lp_codec codec, lp_cursor plain, lp_buffer *out)
+{
+    /* The stream of no bytes, in each codec. In zstd it ends with an empty raw block. */
+    static const uint8_t empty_zstd[] = {0x28, 0xb5, 0x2f, 0xfd, SINGLE_SEGMENT, 0, 1, 0, 0};
+    static const uint8_t empty_snappy[] = {0};
+    const lp_cursor empty = codec == LP_CODEC_ZSTD
+                                ? lp_cursor_of(empty_zstd, sizeof empty_zstd)
+                                : lp_cursor_of(empty_snappy, sizeof empty_snappy);
+    return codec != LP_CODEC_NONE && lp_compress_prepend(codec, plain, empty, 0, out);
+}

@@ -39,11 +39,12 @@ static void start_chunk(lp_pq_column_writer *column)
 }
 
 void lp_pq_column_init(lp_pq_column_writer *column, const lp_pq_node *leaf,
-                       const lp_pq_write_options *options)
+                       const lp_pq_write_options *options, lp_pq_allowance *allowance)
 {
     *column = (lp_pq_column_writer){
         .leaf = leaf,
         .options = options,
+        .allowance = allowance,
         .open.values.width = lp_pq_value_width(leaf),
         .chunk = {.leaf = leaf, .codec = options->compression.codec},
         .page_ratio = 1,
@@ -77,8 +78,8 @@ static int index_width(size_t dictionary_entries)
 }
 
 /* Appends the compressed body to `out`, and tells its size before compression. */
-static lp_status encode_page(const lp_pq_column_writer *column, const lp_pq_vector *page,
-                             size_t *size, lp_buffer *out, lp_error *err)
+static lp_status encode_page(lp_pq_column_writer *column, const lp_pq_vector *page, size_t *size,
+                             lp_buffer *out, lp_error *err)
 {
     lp_buffer plain = {0};
     encode_levels(column->leaf, page, &plain);
@@ -95,25 +96,26 @@ static lp_status encode_page(const lp_pq_column_writer *column, const lp_pq_vect
     *size = plain.len;
     lp_status status = lp_buffer_check(&plain, err);
     if (status == LP_OK) {
-        status = lp_compress(column->options->compression, lp_buffer_bytes(&plain), out, err);
+        status = lp_pq_compress_page(
+            page->indices ? &column->indexed_effort : &column->plain_effort, column->allowance,
+            column->options->compression, lp_buffer_bytes(&plain), out, err);
     }
     lp_buffer_release(&plain);
     return status;
 }
 
-/* Gives the chunk a finished page; `values` are the entries that it holds. */
+/* Gives the chunk a finished page, which holds `values` and has the open page's statistics. */
 static lp_status add_page(lp_pq_column_writer *column, lp_pq_new_page page,
                           const lp_pq_vector *values, lp_error *err)
 {
-    lp_pq_stats stats = {0};
-    lp_pq_stats_add(&stats, lp_pq_order_of(column->leaf), values);
     if (!page.indexed) {
         lp_pq_bloom_add(&column->bloom, values);
     }
+    lp_pq_allowance_earn(column->allowance, page.body.len);
     page.rows = values->rows;
-    page.stats = &stats;
+    page.stats = &column->open.stats;
     const lp_status status = lp_pq_chunk_add_page(&column->chunk, &page, err);
-    lp_pq_stats_release(&stats);
+    lp_pq_stats_clear(&column->open.stats);
     return status;
 }
 
@@ -228,6 +230,7 @@ static lp_status add_to_open_page(lp_pq_column_writer *column, const lp_pq_vecto
     if (vector->definition) {
         lp_buffer_append(&open->definition, vector->definition, vector->entries);
     }
+    lp_pq_stats_add(&open->stats, lp_pq_order_of(column->leaf), vector);
     open->entries += vector->entries;
     open->rows += vector->rows;
     open->present += vector->present;
@@ -305,6 +308,7 @@ static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vec
         /* The indices are 0, 1, 2 and so on: without them, the dictionary is the values. */
         lp_pq_vector values = *vector;
         values.indices = NULL;
+        lp_pq_stats_add(&column->open.stats, lp_pq_order_of(column->leaf), &values);
         status = add_reused_page(column, &values, lp_buffer_bytes(&body),
                                  levels.len + stored->plain_size, err);
     }
@@ -320,6 +324,7 @@ static lp_status reuse_as_plain(lp_pq_column_writer *column, const lp_pq_vector 
     if (!vector->indices && stored->page.len > 0 && stored->page_size >= SMALLEST_COPY) {
         *reused = true;
         LP_TRY(close_page(column, false, err));
+        lp_pq_stats_add(&column->open.stats, lp_pq_order_of(column->leaf), vector);
         return add_reused_page(column, vector, stored->page, stored->page_size, err);
     }
     if (stored->plain.len > 0 && stored->plain_size >= SMALLEST_COPY) {
@@ -550,6 +555,7 @@ void lp_pq_column_release(lp_pq_column_writer *column)
     lp_buffer_release(&column->open.definition);
     lp_buffer_release(&column->open.indices);
     lp_pq_value_buffer_release(&column->open.values);
+    lp_pq_stats_release(&column->open.stats);
     lp_pq_chunk_release(&column->chunk);
     lp_pq_dictionary_release(&column->dictionary);
     lp_buffer_release(&column->bloom.blocks);

@@ -16,6 +16,7 @@
 #include "parquet/bloom.h"
 #include "parquet/chunk.h"
 #include "parquet/dictionary.h"
+#include "parquet/effort.h"
 
 /* Zero stands for the default. */
 typedef struct {
@@ -37,12 +38,14 @@ typedef struct {
     lp_buffer definition;
     lp_buffer indices;
     lp_pq_value_buffer values;
+    lp_pq_stats stats; /* gathered as entries come, while their values are in the cache */
     lp_pq_sample sample;
 } lp_pq_open_page;
 
 typedef struct {
     const lp_pq_node *leaf;
     const lp_pq_write_options *options; /* with the defaults filled in */
+    lp_pq_allowance *allowance;
 
     /* The chunk being written. */
     lp_pq_column_mode mode;
@@ -57,6 +60,8 @@ typedef struct {
     bool trial_failed;
     double page_ratio; /* compressed over plain size */
     double dictionary_ratio;
+    lp_pq_effort plain_effort;
+    lp_pq_effort indexed_effort;
 
     /* The whole file. */
     lp_pq_stats stats;
@@ -65,7 +70,7 @@ typedef struct {
 } lp_pq_column_writer;
 
 void lp_pq_column_init(lp_pq_column_writer *column, const lp_pq_node *leaf,
-                       const lp_pq_write_options *options);
+                       const lp_pq_write_options *options, lp_pq_allowance *allowance);
 lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *vector,
                               lp_error *err);
 

@@ -39,14 +39,27 @@ INLINE uint32_t hash_of(lp_cursor value, size_t width)
     return (uint32_t)XXH3_64bits(value.data, value.len);
 }
 
-INLINE bool entry_equals(const lp_pq_value_buffer *entries, size_t width, size_t index,
-                         lp_cursor value)
+INLINE const uint8_t *entry_at(const lp_pq_value_buffer *entries, size_t width, size_t index)
+{
+    return entries->data.data +
+           (width ? index * width : lp_load_u32(entries->offsets.data + 4 * index));
+}
+
+/* Both sides are padded, so short strings are compared as words, without a call. */
+INLINE bool entry_equals(const uint8_t *entry, size_t width, lp_cursor value)
 {
     if (width) {
-        return memcmp(entries->data.data + index * width, value.data, width) == 0;
+        return memcmp(entry, value.data, width) == 0;
     }
-    const uint8_t *entry = entries->data.data + lp_load_u32(entries->offsets.data + 4 * index);
-    return lp_load_u32(entry) == value.len && memcmp(entry + 4, value.data, value.len) == 0;
+    if (lp_load_u32(entry) != value.len) {
+        return false;
+    }
+    entry += 4;
+    if (value.len < 8) {
+        return ((lp_load_u64(entry) ^ lp_load_u64(value.data)) &
+                ~(UINT64_MAX << (8 * value.len))) == 0;
+    }
+    return memcmp(entry, value.data, value.len) == 0;
 }
 
 /* Keeps the slots at most half full once `extra` entries are added. */
@@ -56,7 +69,7 @@ static lp_status make_room(lp_pq_dictionary *dictionary, size_t extra, lp_error 
     if (wanted <= dictionary->slots.len / sizeof(uint32_t)) {
         return LP_OK;
     }
-    const size_t count = (size_t)1 << lp_pq_bit_width(LP_MAX(2 * wanted, FEWEST_SLOTS) - 1);
+    const size_t count = (size_t)1 << lp_pq_bit_width(LP_MAX(wanted, FEWEST_SLOTS) - 1);
     lp_pq_values values;
     LP_TRY(lp_pq_value_buffer_view(&dictionary->values, &values, err));
     uint32_t *slots = lp_buffer_resize(&dictionary->slots, count, sizeof *slots);
@@ -73,33 +86,54 @@ static lp_status make_room(lp_pq_dictionary *dictionary, size_t extra, lp_error 
     return LP_OK;
 }
 
+/* The first slot from `at` that is empty or has the hash's tag. */
+INLINE size_t find_tag(const uint32_t *slots, size_t mask, size_t at, uint32_t hash)
+{
+    while (slots[at] && (slots[at] ^ hash) > INDEX_MASK) {
+        at = (at + 1) & mask;
+    }
+    return at;
+}
+
 /* False when out of memory. Inlined with a constant width, hashing and comparing are a few moves.
  */
-INLINE bool intern_batch(lp_pq_dictionary *dictionary, const lp_pq_values *from, size_t width,
+INLINE bool intern_batch(lp_pq_dictionary *dictionary, const lp_pq_values *values, size_t width,
                          size_t first, size_t count, uint32_t *out)
 {
+    const lp_pq_values from = *values;
     lp_pq_value_buffer *entries = &dictionary->values;
     uint32_t *slots = (void *)dictionary->slots.data;
     const size_t mask = dictionary->slots.len / sizeof *slots - 1;
     uint32_t hashes[BATCH];
+    uint32_t places[BATCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(value_at(from, width, first + i), width);
+        hashes[i] = hash_of(value_at(&from, width, first + i), width);
         __builtin_prefetch(&slots[hashes[i] & mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        const lp_cursor value = value_at(from, width, first + i);
-        const uint32_t tag = hashes[i] & ~(uint32_t)INDEX_MASK;
-        size_t at = hashes[i] & mask;
-        while (slots[at] && ((slots[at] & ~(uint32_t)INDEX_MASK) != tag ||
-                             !entry_equals(entries, width, (slots[at] & INDEX_MASK) - 1, value))) {
-            at = (at + 1) & mask;
+        places[i] = (uint32_t)find_tag(slots, mask, hashes[i] & mask, hashes[i]);
+    }
+    for (size_t i = 0; i < count && entries->count > 0; i++) {
+        const uint32_t number = slots[places[i]] & INDEX_MASK;
+        const uint8_t *entry = entry_at(entries, width, number - (number > 0));
+        __builtin_prefetch(entry);
+        if (width == 0) {
+            __builtin_prefetch(entry + 48);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const lp_cursor value = value_at(&from, width, first + i);
+        size_t at = places[i];
+        while (slots[at] && !entry_equals(entry_at(entries, width, (slots[at] & INDEX_MASK) - 1),
+                                          width, value)) {
+            at = find_tag(slots, mask, (at + 1) & mask, hashes[i]);
         }
         if (!slots[at]) {
             lp_pq_value_buffer_add(entries, value);
             if (entries->data.failed || entries->offsets.failed) {
                 return false;
             }
-            slots[at] = tag | (uint32_t)entries->count;
+            slots[at] = (hashes[i] & ~(uint32_t)INDEX_MASK) | (uint32_t)entries->count;
         }
         out[i] = (slots[at] & INDEX_MASK) - 1;
     }

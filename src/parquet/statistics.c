@@ -140,9 +140,9 @@ INLINE void add_numbers_of(lp_pq_stats *stats, lp_pq_order order, const uint8_t 
     }
     stats->nans += (int64_t)nans;
     if (nans < count) {
-        lowest = key_at(order, &lowest);
-        highest = key_at(order, &highest);
-        widen(stats, order, lp_cursor_of(&lowest, width), lp_cursor_of(&highest, width));
+        const int64_t keys[] = {lowest, highest};
+        const int64_t bits[] = {key_at(order, &keys[0]), key_at(order, &keys[1])};
+        widen(stats, order, lp_cursor_of(&bits[0], width), lp_cursor_of(&bits[1], width));
     }
 }
 
@@ -158,68 +158,67 @@ INLINE void add_numbers(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vecto
 
 /* ---- Byte strings ---- */
 
-typedef struct {
-    bool found;
-    lp_cursor lower;
-    lp_cursor upper;
-    uint64_t lower_prefix;
-    uint64_t upper_prefix;
-} extremes;
-
-/* The first eight bytes as a number, which settles most comparisons. */
-INLINE uint64_t prefix_of(lp_cursor value)
+/* Eight bytes from `offset` as a number in their order, with zeros past the value's end. */
+INLINE uint64_t word_at(lp_cursor value, size_t offset)
 {
-    const uint64_t bytes = __builtin_bswap64(lp_load_u64(value.data));
-    return value.len >= 8 ? bytes : bytes & ~(UINT64_MAX >> (value.len * 8));
+    const uint64_t bytes = __builtin_bswap64(lp_load_u64(value.data + offset));
+    const size_t left = value.len - offset;
+    return left >= 8 ? bytes : bytes & ~(UINT64_MAX >> (left * 8));
 }
 
-INLINE void consider(extremes *seen, lp_pq_order order, lp_cursor value)
+/* Both values are padded. For the short ones that fill pages, this beats a call of memcmp. */
+INLINE bool comes_before(lp_cursor a, lp_cursor b)
 {
-    const uint64_t prefix = order == LP_PQ_ORDER_BYTES ? prefix_of(value) : 0;
-    if (!seen->found) {
-        *seen = (extremes){true, value, value, prefix, prefix};
-    } else if (prefix <= seen->lower_prefix && lp_pq_order_compare(order, value, seen->lower) < 0) {
-        seen->lower = value;
-        seen->lower_prefix = prefix;
-    } else if (prefix >= seen->upper_prefix && lp_pq_order_compare(order, value, seen->upper) > 0) {
-        seen->upper = value;
-        seen->upper_prefix = prefix;
+    const size_t shared = LP_MIN(a.len, b.len);
+    size_t at = 0;
+    while (at + 8 <= shared && lp_load_u64(a.data + at) == lp_load_u64(b.data + at)) {
+        at += 8;
     }
+    const uint64_t a_word = word_at(a, at);
+    const uint64_t b_word = word_at(b, at);
+    return a_word != b_word ? a_word < b_word : a.len < b.len;
 }
 
-static void add_byte_strings(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+static void add_byte_strings(lp_pq_stats *stats, const lp_pq_vector *vector)
 {
-    const lp_pq_values values = vector->values;
-    extremes seen = {0};
-    /* Marking the entries in use compares each of them once, and not once for each row. */
-    bool *used = vector->indices && values.count < 4 * vector->present
-                     ? lp_alloc_zeroed(values.count, sizeof *used)
-                     : NULL;
-    if (used) {
-        const uint32_t *indices = vector->indices;
-        for (size_t i = 0, count = vector->present; i < count; i++) {
-            used[indices[i]] = true;
-        }
-        for (size_t i = 0; i < values.count; i++) {
-            if (used[i]) {
-                consider(&seen, order, lp_pq_value_at(&values, i));
-            }
-        }
-        lp_free(used);
-    } else {
-        for (size_t i = 0; i < vector->present; i++) {
-            consider(&seen, order, lp_pq_vector_value(vector, i));
+    const lp_pq_vector in = *vector;
+    lp_cursor lower = lp_pq_vector_value(&in, 0);
+    lp_cursor upper = lower;
+    uint64_t lower_word = word_at(lower, 0);
+    uint64_t upper_word = lower_word;
+    for (size_t i = 1; i < in.present; i++) {
+        const lp_cursor value = lp_pq_vector_value(&in, i);
+        const uint64_t word = word_at(value, 0);
+        if (word <= lower_word && comes_before(value, lower)) {
+            lower = value;
+            lower_word = word;
+        } else if (word >= upper_word && comes_before(upper, value)) {
+            upper = value;
+            upper_word = word;
         }
     }
-    if (seen.found) {
-        widen(stats, order, seen.lower, seen.upper);
-    }
+    widen(stats, LP_PQ_ORDER_BYTES, lower, upper);
 }
 
-void lp_pq_stats_add(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+static void add_decimals(lp_pq_stats *stats, const lp_pq_vector *vector)
 {
-    stats->entries += (int64_t)vector->entries;
-    stats->nulls += (int64_t)(vector->entries - vector->present);
+    lp_cursor lower = lp_pq_vector_value(vector, 0);
+    lp_cursor upper = lower;
+    for (size_t i = 1; i < vector->present; i++) {
+        const lp_cursor value = lp_pq_vector_value(vector, i);
+        if (compare_decimals(value, lower) < 0) {
+            lower = value;
+        } else if (compare_decimals(value, upper) > 0) {
+            upper = value;
+        }
+    }
+    widen(stats, LP_PQ_ORDER_DECIMAL, lower, upper);
+}
+
+/* ---- Vectors ---- */
+
+static void add_values(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+{
     switch (order) {
     case LP_PQ_ORDER_INT32:
         add_numbers(stats, LP_PQ_ORDER_INT32, vector);
@@ -240,12 +239,56 @@ void lp_pq_stats_add(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *
         add_numbers(stats, LP_PQ_ORDER_DOUBLE, vector);
         break;
     case LP_PQ_ORDER_BYTES:
-    case LP_PQ_ORDER_DECIMAL:
-        add_byte_strings(stats, order, vector);
+        add_byte_strings(stats, vector);
         break;
-    case LP_PQ_UNORDERED:
-        break;
+    default:
+        add_decimals(stats, vector);
     }
+}
+
+/* Lists each dictionary entry that the vector uses once, and stops early if it uses them all. */
+static size_t list_used_entries(const lp_pq_vector *vector, uint8_t *used, uint32_t *list)
+{
+    const size_t entries = vector->values.count;
+    const uint32_t *indices = vector->indices;
+    const size_t stride = LP_MAX(4 * entries, 256);
+    for (size_t start = 0; start < vector->present; start += stride) {
+        for (size_t i = start, end = LP_MIN(start + stride, vector->present); i < end; i++) {
+            used[indices[i]] = 1;
+        }
+        if (!memchr(used, 0, entries)) {
+            break;
+        }
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < entries; i++) {
+        list[count] = (uint32_t)i;
+        count += used[i];
+    }
+    return count;
+}
+
+void lp_pq_stats_add(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+{
+    stats->entries += (int64_t)vector->entries;
+    stats->nulls += (int64_t)(vector->entries - vector->present);
+    if (vector->present == 0 || order == LP_PQ_UNORDERED) {
+        return;
+    }
+    /* With a small dictionary, entries are compared and not rows; but NaNs are counted by row. */
+    const size_t entries = vector->values.count;
+    const bool is_float = order == LP_PQ_ORDER_FLOAT || order == LP_PQ_ORDER_DOUBLE;
+    const size_t most = order >= LP_PQ_ORDER_BYTES ? 4 * vector->present : vector->present / 8;
+    uint32_t *list = vector->indices && !is_float && entries < most && vector->present > 64
+                         ? lp_alloc_zeroed(entries, sizeof *list + 1)
+                         : NULL;
+    lp_pq_vector compared = *vector;
+    if (list) {
+        compared.present = list_used_entries(vector, (uint8_t *)(list + entries), list);
+        compared.indices = list;
+    }
+    add_values(stats, order, &compared);
+    lp_free(list);
 }
 
 void lp_pq_stats_merge(lp_pq_stats *stats, lp_pq_order order, const lp_pq_stats *part)

@@ -15,6 +15,7 @@ struct lp_pq_writer {
     lp_upload *upload;
     lp_pool *pool;
 
+    lp_pq_allowance allowance;
     int64_t written;
     lp_arena arena;
     lp_pq_group_entries groups;
@@ -54,7 +55,8 @@ lp_status lp_pq_writer_create(const lp_pq_schema *schema, const lp_pq_write_opti
     writer->upload = upload;
     writer->pool = pool;
     for (size_t i = 0; i < schema->leaf_count; i++) {
-        lp_pq_column_init(&writer->columns[i], schema->leaves[i], &writer->options);
+        lp_pq_column_init(&writer->columns[i], schema->leaves[i], &writer->options,
+                          &writer->allowance);
     }
     const lp_cursor magic = lp_cursor_of_text("PAR1");
     const lp_status status = emit(writer, &magic, 1, err);

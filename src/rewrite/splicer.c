@@ -12,6 +12,9 @@
 #define FIRST_STEP (8.0 * LP_MB)
 #define LARGEST_STEP (32.0 * LP_MB)
 
+/* In a wider table, only the columns in motion keep their page buffers. */
+enum { FEW_COLUMNS = 24 };
+
 /* A stretch of one input row group. */
 typedef struct {
     const lp_source *source;
@@ -77,9 +80,9 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
         }
         LP_TRY(lp_column_read(&column->reader, next->rows, visit, column, err));
     }
-    if (pieces[count - 1].ends_group) {
-        /* Only the columns in motion hold page buffers, however wide the table. */
-        column->converted_pages += column->reader.converted_pages;
+    column->converted_pages += column->reader.converted_pages;
+    column->reader.converted_pages = 0;
+    if (pieces[count - 1].ends_group && splicer->target->leaf_count > FEW_COLUMNS) {
         lp_column_release(&column->reader);
     }
     column->seconds = lp_clock_elapsed() - start;

@@ -167,9 +167,10 @@ static lp_status encode(encoder *self, lp_error *err)
 {
     const lp_delta_table *table = self->table;
     /* Every query reads a checkpoint, so unless the table chooses, the codec is the quickest. */
-    const lp_pq_write_options options = {.compression = table->settings.has_compression
-                                                            ? table->settings.compression
-                                                            : (lp_compression){LP_CODEC_SNAPPY, 0}};
+    const lp_pq_write_options options = {.compression =
+                                             table->settings.has_compression
+                                                 ? table->settings.compression
+                                                 : (lp_compression){.codec = LP_CODEC_SNAPPY}};
     LP_TRY(lp_delta_stats_columns(table, &self->arena, &self->stats_columns, err));
     LP_TRY(
         lp_delta_checkpoint_schema(table, &self->stats_columns, &self->arena, &self->fields, err));
