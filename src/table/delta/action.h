@@ -1,5 +1,5 @@
 /*
- * action.h: add and remove actions, in the small form that a whole table's fit in memory.
+ * action.h: add and remove actions, in a form small enough to keep for a whole table.
  * Statistics and tags stay in the log; lp_delta_snapshot_each_add fetches them.
  */
 #pragma once

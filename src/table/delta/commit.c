@@ -5,7 +5,7 @@
 #include "base/version.h"
 #include "table/delta/landing.h"
 
-enum { MOST_ATTEMPTS = 200, FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 100, WINNERS_AT_A_TIME = 256 };
+enum { MOST_ATTEMPTS = 100, FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 40, WINNERS_AT_A_TIME = 256 };
 
 static const char ROW_TRACKING_DOMAIN[] = "delta.rowTracking";
 

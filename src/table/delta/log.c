@@ -208,3 +208,9 @@ int64_t lp_delta_log_first_gap(const lp_delta_log *log, int64_t first, int64_t l
     }
     return -1;
 }
+
+int64_t lp_delta_log_newest_checkpoint(const lp_delta_log *log)
+{
+    const size_t count = log->checkpoints.count;
+    return count > 0 ? log->checkpoints.items[count - 1].version : -1;
+}

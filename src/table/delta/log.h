@@ -47,6 +47,9 @@ const lp_delta_log_file *lp_delta_log_commit(const lp_delta_log *log, int64_t ve
 /* The first version from `first` to `last` that has no commit file, or -1. */
 int64_t lp_delta_log_first_gap(const lp_delta_log *log, int64_t first, int64_t last);
 
+/* The version of the newest checkpoint that has all its parts, or -1. */
+int64_t lp_delta_log_newest_checkpoint(const lp_delta_log *log);
+
 /* These return NULL when out of memory. */
 char *lp_delta_log_location(lp_arena *arena, const char *root, const char *name);
 char *lp_delta_commit_location(lp_arena *arena, const char *root, int64_t version);

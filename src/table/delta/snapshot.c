@@ -267,8 +267,7 @@ lp_status lp_delta_snapshot_check_origin(const lp_delta_snapshot *snapshot, cons
     bool same;
     if (!now) {
         /* Cleanup removes a commit only when a checkpoint covers it. */
-        const size_t count = log->checkpoints.count;
-        same = count > 0 && log->checkpoints.items[count - 1].version >= snapshot->version;
+        same = lp_delta_log_newest_checkpoint(log) >= snapshot->version;
     } else if (then &&
                (now->size != then->file.size || now->modified_ms != then->file.modified_ms)) {
         uint64_t fingerprint;

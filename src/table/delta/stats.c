@@ -13,7 +13,8 @@
  */
 enum { FIRST_SAFE_DATE = -141427, FIRST_SAFE_INSTANT = -25567, LAST_SAFE_DATE = 2932896 };
 
-enum { DIGITS_IN_A_DOUBLE = 15 };
+/* Those of a double that survive a few roundings. */
+enum { SURE_BITS = 50 };
 
 typedef enum { MINIMUM, MAXIMUM, NULL_COUNT, STATISTIC_COUNT } statistic;
 
@@ -264,15 +265,6 @@ static lp_value widen_string(const bounds_reader *self, lp_value upper)
     return upper;
 }
 
-/* delta-rs passes decimals through a double, which shows in their digits. */
-static bool lost_digits(const lp_type *type, const lp_json *json)
-{
-    const char *point = strchr(json->text, '.');
-    return type->precision > DIGITS_IN_A_DOUBLE &&
-           (strpbrk(json->text, "eE") || (point ? strlen(point + 1) : 0) != (size_t)type->scale ||
-            (point && (size_t)(point - json->text) > DIGITS_IN_A_DOUBLE && type->scale == 1));
-}
-
 static lp_value read_bound(const bounds_reader *self, const lp_type *type, const lp_json *json,
                            statistic which)
 {
@@ -280,8 +272,9 @@ static lp_value read_bound(const bounds_reader *self, const lp_type *type, const
     if (value.kind == LP_VALUE_NULL) {
         return value;
     }
-    if (type->kind == LP_TYPE_DECIMAL && lost_digits(type, json)) {
-        return (lp_value){0};
+    if (type->kind == LP_TYPE_DECIMAL) { /* delta-rs passes them through a double */
+        const lp_int128 doubt = (value.decimal < 0 ? -value.decimal : value.decimal) >> SURE_BITS;
+        value.decimal += which == MINIMUM ? -doubt : doubt;
     }
     if (type->kind == LP_TYPE_STRING && which == MAXIMUM) {
         return widen_string(self, value);

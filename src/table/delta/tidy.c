@@ -47,15 +47,14 @@ lp_status lp_delta_summarize(lp_table *base, lp_metadata_summary *out, lp_error 
     return LP_OK;
 }
 
-static int64_t hinted_version(lp_store *store, const char *location, lp_arena *arena)
+static bool has_newer_checkpoint(const lp_table *base)
 {
-    lp_buffer text = {0};
-    lp_json *hint = NULL;
-    lp_error ignored;
-    const bool readable = store->ops->get(store, location, &text, &ignored) == LP_OK &&
-                          lp_json_parse(lp_buffer_bytes(&text), arena, &hint, &ignored) == LP_OK;
-    lp_buffer_release(&text);
-    return readable ? lp_json_integer_or(hint, "version", -1) : -1;
+    lp_delta_log log = {0};
+    const bool listed =
+        lp_delta_log_list(base->store, base->location, &log, &(lp_error){0}) == LP_OK;
+    const bool found = listed && lp_delta_log_newest_checkpoint(&log) > base->version;
+    lp_delta_log_release(&log);
+    return found;
 }
 
 /* The checkpoint stands without its hint, so a failure here is no failure. */
@@ -66,7 +65,7 @@ static void write_hint(const lp_table *base, const lp_delta_checkpoint_file *fil
                                        "{\"version\":%" PRId64 ",\"size\":%" PRId64
                                        ",\"sizeInBytes\":%zu,\"numOfAddFiles\":%" PRId64 "}\n",
                                        base->version, file->actions, file->bytes.len, file->adds);
-    if (location && hint && hinted_version(base->store, location, arena) <= base->version) {
+    if (location && hint && !has_newer_checkpoint(base)) {
         (void)base->store->ops->replace(base->store, location, lp_cursor_of_text(hint),
                                         &(lp_error){0});
     }
