@@ -15,6 +15,10 @@ _BASE85 = (
 _TO_Z85 = str.maketrans(_BASE85, _ALPHANUMERIC + ".-:+=^!/*?&<>()[]{}@%$#")
 
 
+def z85(data):
+    return base64.b85encode(data, pad=True).decode().translate(_TO_Z85)
+
+
 def delete_positions(table, positions_by_path):
     """Commits inline vectors for files that `register` added and that have none yet."""
     actions = []
@@ -24,7 +28,7 @@ def delete_positions(table, positions_by_path):
         add = table.add_action(path)
         vector = {
             "storageType": "i",
-            "pathOrInlineDv": base64.b85encode(data, pad=True).decode().translate(_TO_Z85),
+            "pathOrInlineDv": z85(data),
             "sizeInBytes": len(data),
             "cardinality": len(bitmap),
         }
