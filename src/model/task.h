@@ -50,6 +50,8 @@ typedef struct {
 
     /* The inputs that are said to be in `order` already. They are checked, and then merged. */
     lp_file_list presorted;
+
+    const char *name_prefix; /* starts the name of each output; may be NULL */
 } lp_task;
 
 static inline bool lp_task_arranges_rows(const lp_task *task)

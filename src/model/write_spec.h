@@ -33,6 +33,7 @@ typedef struct {
     /* New files go under `data_location`, in a folder for their partition if it has a null name. */
     const char *data_location;
     const char *null_folder_name;
+    const char *name_prefix; /* that of the task being run; may be NULL */
 
     bool has_compression; /* else the codec of most input bytes */
     lp_compression compression;

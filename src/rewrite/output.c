@@ -12,7 +12,8 @@ static lp_status choose_location(lp_output *output, lp_error *err)
         lp_partition_format_folders(output->partition, spec->null_folder_name, &name);
     }
     char uuid[LP_UUID_TEXT_SIZE];
-    lp_buffer_format(&name, "part-%s.parquet", lp_uuid_new(uuid));
+    lp_buffer_format(&name, "%spart-%s.parquet", spec->name_prefix ? spec->name_prefix : "",
+                     lp_uuid_new(uuid));
     if (!name.failed) {
         output->location =
             lp_location_join(&output->arena, spec->data_location, lp_buffer_string(&name));

@@ -190,7 +190,11 @@ lp_status lp_rewrite_run(const lp_rewriter *rewriter, const lp_task *task, lp_ar
                          lp_task_result *out, lp_error *err)
 {
     *out = (lp_task_result){0};
-    const lp_status status = run_passes(rewriter, task, arena, out, err);
+    lp_write_spec spec = *rewriter->spec;
+    lp_rewriter own = *rewriter;
+    spec.name_prefix = task->name_prefix;
+    own.spec = &spec;
+    const lp_status status = run_passes(&own, task, arena, out, err);
     if (status != LP_OK) {
         lp_rewrite_discard(rewriter->store, out);
         *out = (lp_task_result){0};
