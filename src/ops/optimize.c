@@ -179,8 +179,7 @@ static lp_status preview_tidying(lp_call *call, const lp_tally *tally, lp_error 
     LP_TRY(call->table->ops->summarize(call->table, &summary, err));
     const char *note = summary.tidy_note;
     if (tally->removed.files > 0) {
-        note = lp_arena_format(&call->scratch, "to be tidied after the rewrite; as it is now, %s",
-                               note);
+        note = lp_arena_format(&call->scratch, "%s (before the data is rewritten)", note);
         LP_TRY_ALLOC(note, err);
     }
     report_metadata(call, summary.kind, note, &(lp_commit_result){0});

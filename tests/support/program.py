@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -124,7 +125,8 @@ def _run(command, env, faults, options):
 
 
 def _answer_questions(process, connection, faults):
-    with connection.makefile("rb") as stream:
+    # A second signal ends the process in the middle of a question.
+    with suppress(ConnectionError), connection.makefile("rb") as stream:
         for answer in faults.questions(stream):
             if answer == "kill":
                 process.kill()
