@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/units.h"
 #include "catalog/metadata_file.h"
 
@@ -20,11 +21,25 @@ typedef struct {
     lp_status (*run)(editor *e, const lp_json *step);
 } handler;
 
+int64_t lp_updates_snapshot_id(const lp_json *object, const char *key)
+{
+    const lp_json *json = lp_json_get(object, key);
+    lp_int128 id;
+    if (!json) {
+        return -1;
+    }
+    const bool is_id =
+        json->kind == LP_JSON_NUMBER &&
+        lp_number_parse(lp_cursor_of(json->text, json->length), 0, &id) == LP_NUMBER_EXACT &&
+        id >= INT64_MIN && id <= UINT64_MAX;
+    return is_id ? (int64_t)(uint64_t)id : INT64_MIN;
+}
+
 int64_t lp_updates_ref_snapshot(const lp_json *metadata, const char *ref)
 {
     const int64_t named =
-        lp_json_integer_or(lp_json_get(lp_json_get(metadata, "refs"), ref), "snapshot-id", -1);
-    const int64_t current = lp_json_integer_or(metadata, "current-snapshot-id", -1);
+        lp_updates_snapshot_id(lp_json_get(lp_json_get(metadata, "refs"), ref), "snapshot-id");
+    const int64_t current = lp_updates_snapshot_id(metadata, "current-snapshot-id");
     return strcmp(ref, "main") == 0 && current != -1 ? current : named;
 }
 
@@ -46,7 +61,7 @@ static lp_status assert_table_uuid(editor *e, const lp_json *step)
 static lp_status assert_ref_snapshot_id(editor *e, const lp_json *step)
 {
     const char *ref = lp_json_text_or(step, "ref", "");
-    if (lp_updates_ref_snapshot(e->metadata, ref) != lp_json_integer_or(step, "snapshot-id", -1)) {
+    if (lp_updates_ref_snapshot(e->metadata, ref) != lp_updates_snapshot_id(step, "snapshot-id")) {
         return lp_fail(e->err, LP_CONFLICT, "another writer moved the reference '%s'", ref);
     }
     return LP_OK;
@@ -80,18 +95,18 @@ static lp_status add_snapshot(editor *e, const lp_json *step)
 static lp_status set_snapshot_ref(editor *e, const lp_json *step)
 {
     const char *name = lp_json_text_or(step, "ref-name", "");
-    const int64_t id = lp_json_integer_or(step, "snapshot-id", -1);
+    lp_json *id = lp_json_get(step, "snapshot-id");
     lp_json *ref = lp_json_clone(e->arena, step);
     LP_TRY_ALLOC(ref, e->err);
     lp_json_remove(ref, "action");
     lp_json_remove(ref, "ref-name");
     lp_json_set(e->arena, container(e, "refs", lp_json_object), name, ref);
     if (strcmp(name, "main") == 0) {
-        lp_json_set_integer(e->arena, e->metadata, "current-snapshot-id", id);
+        lp_json_set(e->arena, e->metadata, "current-snapshot-id", id);
         lp_json *logged = lp_json_push(e->arena, container(e, "snapshot-log", lp_json_array),
                                        lp_json_object(e->arena));
         lp_json_set_integer(e->arena, logged, "timestamp-ms", e->updated_ms);
-        lp_json_set_integer(e->arena, logged, "snapshot-id", id);
+        lp_json_set(e->arena, logged, "snapshot-id", id);
     }
     return LP_OK;
 }

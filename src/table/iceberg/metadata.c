@@ -82,14 +82,17 @@ static lp_status parse_snapshot(const lp_json *json, lp_ice_snapshot *out, lp_er
 {
     const lp_json *summary = lp_json_get(json, "summary");
     *out = (lp_ice_snapshot){
-        .parent_id = lp_json_integer_or(json, "parent-snapshot-id", LP_ICE_NONE),
+        .id = lp_updates_snapshot_id(json, "snapshot-id"),
+        .parent_id = lp_updates_snapshot_id(json, "parent-snapshot-id"),
         .sequence = lp_json_integer_or(json, "sequence-number", 0),
         .manifest_list = lp_json_text_or(json, "manifest-list", NULL),
         .summary = summary,
         .json = json,
         .is_ours = strcmp(lp_json_text_or(summary, "engine-name", ""), LP_ICE_ENGINE) == 0,
     };
-    LP_TRY(lp_json_need_integer(json, "snapshot-id", &out->id, err));
+    if (out->id == LP_ICE_NONE || out->id == INT64_MIN) {
+        return lp_fail(err, LP_CORRUPT, "a snapshot has no valid snapshot-id");
+    }
     return lp_json_need_integer(json, "timestamp-ms", &out->timestamp_ms, err);
 }
 

@@ -57,6 +57,12 @@ static lp_ice_snapshot next_snapshot(const lp_ice_metadata *head, int64_t id, lp
     return snapshot;
 }
 
+/* As the table spells it, which for an unsigned id is not how we would. */
+static lp_json *head_id(const lp_ice_metadata *head, lp_arena *arena)
+{
+    return head->current ? lp_json_get(head->current->json, "snapshot-id") : lp_json_null(arena);
+}
+
 static lp_json *snapshot_to_json(const lp_ice_metadata *head, const lp_ice_snapshot *snapshot,
                                  lp_json *summary, int64_t next_row_id, lp_arena *arena)
 {
@@ -66,7 +72,7 @@ static lp_json *snapshot_to_json(const lp_ice_metadata *head, const lp_ice_snaps
     }
     lp_json_set_integer(arena, json, "snapshot-id", snapshot->id);
     if (head->current) {
-        lp_json_set_integer(arena, json, "parent-snapshot-id", snapshot->parent_id);
+        lp_json_set(arena, json, "parent-snapshot-id", head_id(head, arena));
     }
     lp_json_set_integer(arena, json, "timestamp-ms", snapshot->timestamp_ms);
     lp_json_set(arena, json, "summary", summary);
@@ -95,8 +101,7 @@ static lp_json *require_head(const lp_ice_metadata *head, lp_arena *arena)
     }
     lp_json *step = push_step(arena, requirements, "type", "assert-ref-snapshot-id");
     lp_json_set_text(arena, step, "ref", "main");
-    lp_json_set(arena, step, "snapshot-id",
-                head->current ? lp_json_integer(arena, head->current->id) : lp_json_null(arena));
+    lp_json_set(arena, step, "snapshot-id", head_id(head, arena));
     return requirements;
 }
 

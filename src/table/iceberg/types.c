@@ -243,6 +243,17 @@ lp_status lp_ice_schema_parse(const lp_json *json, lp_arena *arena, lp_ice_schem
     return parse_struct(&p, json, 0, &out->root);
 }
 
+lp_field *lp_ice_find_child(const lp_field *parent, int32_t id, size_t likely)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        lp_field *child = &parent->children[(likely + i) % parent->child_count];
+        if (child->id == id) {
+            return child;
+        }
+    }
+    return NULL;
+}
+
 static int32_t source_id_of(const lp_json *field)
 {
     const lp_json *several = lp_json_get(field, "source-ids");

@@ -25,6 +25,9 @@ typedef struct {
 lp_status lp_ice_schema_parse(const lp_json *json, lp_arena *arena, lp_ice_schema *out,
                               lp_error *err);
 
+/* A direct child, or NULL. The search starts at the place where it is `likely` to be. */
+lp_field *lp_ice_find_child(const lp_field *parent, int32_t id, size_t likely);
+
 /* Source columns are looked for in `schemas` from the first on, since some have been dropped. */
 lp_status lp_ice_spec_parse(int64_t id, const lp_json *fields, const lp_ice_schema *schemas,
                             size_t schema_count, lp_arena *arena, lp_ice_spec *out, lp_error *err);

@@ -5,6 +5,7 @@
 
 #include "store/location.h"
 #include "table/iceberg/field_ids.h"
+#include "table/iceberg/name_mapping.h"
 #include "table/iceberg/state.h"
 
 #define DEFAULT_BLOOM_RATE 0.01
@@ -14,50 +15,10 @@ enum { LINEAGE_COLUMNS = 2 };
 typedef struct {
     const lp_ice_metadata *metadata;
     lp_arena *arena;
-    lp_map mappings; /* the name mapping's objects, by field id */
+    lp_ice_name_mapping mapping;
     lp_buffer text;
     lp_error *err;
 } builder;
-
-static lp_status index_mappings(builder *b, const lp_json *mappings, int depth)
-{
-    for (size_t i = 0; i < lp_json_count(mappings) && depth < LP_MAX_NESTING; i++) {
-        lp_json *mapping = lp_json_at(mappings, i);
-        int32_t *id = LP_NEW(b->arena, int32_t, 1);
-        LP_TRY_ALLOC(id, b->err);
-        *id = (int32_t)lp_json_integer_or(mapping, "field-id", LP_NO_ID);
-        lp_map_entry *entry = lp_map_insert(&b->mappings, lp_cursor_of(id, sizeof *id));
-        LP_TRY_ALLOC(entry, b->err);
-        entry->value = mapping;
-        LP_TRY(index_mappings(b, lp_json_get(mapping, "fields"), depth + 1));
-    }
-    return LP_OK;
-}
-
-static lp_status read_name_mapping(builder *b)
-{
-    const char *key = "schema.name-mapping.default";
-    const char *text = lp_properties_get(&b->metadata->properties, key);
-    lp_json *mappings;
-    if (!text) {
-        return LP_OK;
-    }
-    LP_TRY_NOTE(lp_json_parse(lp_cursor_of_text(text), b->arena, &mappings, b->err), b->err,
-                "reading the table property %s", key);
-    return index_mappings(b, mappings, 0);
-}
-
-static lp_status set_aliases(builder *b, lp_field *field)
-{
-    const lp_map_entry *entry =
-        lp_map_find(&b->mappings, lp_cursor_of(&field->id, sizeof field->id));
-    const lp_json *names = lp_json_get(entry ? entry->value : NULL, "names");
-    for (size_t i = 0; i < lp_json_count(names); i++) {
-        const char *name = lp_json_as_text(lp_json_at(names, i));
-        LP_TRY_ALLOC(!name || LP_PUSH(b->arena, &field->aliases, name), b->err);
-    }
-    return LP_OK;
-}
 
 static const char *column_key(builder *b, const char *prefix, int32_t id)
 {
@@ -115,7 +76,7 @@ static lp_status copy_children(builder *b, lp_field *field, size_t spare)
 /* Turns a shallow copy of a table's field into one that says how files store it. */
 static lp_status prepare_field(builder *b, lp_field *field)
 {
-    LP_TRY(set_aliases(b, field));
+    LP_TRY(lp_ice_name_mapping_apply(&b->mapping, field, b->arena, b->err));
     if (!lp_field_is_nested(field)) {
         return set_bloom_rate(b, field);
     }
@@ -127,17 +88,6 @@ static lp_status prepare_field(builder *b, lp_field *field)
     return LP_OK;
 }
 
-static lp_field *find_child(const lp_field *parent, int32_t id, size_t likely)
-{
-    for (size_t i = 0; i < parent->child_count; i++) {
-        lp_field *child = &parent->children[(likely + i) % parent->child_count];
-        if (child->id == id) {
-            return child;
-        }
-    }
-    return NULL;
-}
-
 /* Adds the fields of an older struct that have since been dropped. A key is never in a list. */
 static lp_status add_dropped(builder *b, lp_field *into, const lp_field *old)
 {
@@ -145,7 +95,7 @@ static lp_status add_dropped(builder *b, lp_field *into, const lp_field *old)
         return LP_OK;
     }
     for (size_t i = 0; i < old->child_count; i++) {
-        lp_field *kept = find_child(into, old->children[i].id, i);
+        lp_field *kept = lp_ice_find_child(into, old->children[i].id, i);
         if (kept) {
             LP_TRY(add_dropped(b, kept, &old->children[i]));
             continue;
@@ -177,7 +127,7 @@ static lp_status set_schemas(builder *b, lp_write_spec *out)
     lp_field *keys = LP_NEW(b->arena, lp_field, 1);
     LP_TRY_ALLOC(schema && keys, b->err);
     *schema = *keys = metadata->schemas[0].root;
-    LP_TRY(read_name_mapping(b));
+    LP_TRY(lp_ice_name_mapping_read(&b->mapping, metadata, b->arena, b->err));
     LP_TRY(prepare_field(b, schema));
     LP_TRY(prepare_field(b, keys));
     for (size_t i = 1; i < metadata->schema_count; i++) {
@@ -272,7 +222,7 @@ lp_status lp_ice_write_spec(lp_table *base, lp_write_spec *out, lp_error *err)
     lp_ice_table *table = lp_ice_table_of(base);
     builder b = {.metadata = &table->metadata, .arena = &table->arena, .err = err};
     const lp_status status = build(&b, out);
-    lp_map_release(&b.mappings);
+    lp_ice_name_mapping_release(&b.mapping);
     lp_buffer_release(&b.text);
     return status;
 }
