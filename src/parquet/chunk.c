@@ -128,7 +128,7 @@ lp_status lp_pq_chunk_add_page(lp_pq_chunk_pages *chunk, const lp_pq_new_page *p
     LP_TRY_ALLOC(held, err);
     const lp_pq_page_header header = {
         .type = LP_PQ_DATA_PAGE,
-        .encoding = page->indexed ? LP_PQ_RLE_DICTIONARY : LP_PQ_PLAIN,
+        .encoding = page->indexed ? LP_PQ_RLE_DICTIONARY : chunk->encoding,
         .entries = (size_t)page->stats->entries,
         .size = page->size,
         .repetition_encoding = LP_PQ_RLE,
@@ -188,6 +188,7 @@ lp_status lp_pq_chunk_describe(const lp_pq_chunk_pages *chunk, int64_t offset, l
         .uncompressed_size = chunk->uncompressed_size,
         .indexed_pages = chunk->indexed_pages,
         .plain_pages = chunk->plain_pages,
+        .encoding = chunk->plain_pages > 0 ? chunk->encoding : LP_PQ_PLAIN,
         .entries = chunk->stats.entries,
         .nulls = chunk->stats.nulls,
         .nans = chunk->stats.nans,

@@ -28,12 +28,13 @@ typedef struct {
     lp_pq_sample sample;
 } lp_pq_new_page;
 
-/* Zero, with a leaf and a codec, is empty. */
+/* "Plain" stands here for any page that is not indexed. Zero, with a leaf and a codec, is empty. */
 typedef struct {
     const lp_pq_node *leaf;
     lp_codec codec;
 
-    lp_buffer pages; /* the dictionary's place, then the data pages */
+    lp_pq_encoding encoding; /* of every page that is not indexed; set before the first of them */
+    lp_buffer pages;         /* the dictionary's place, then the data pages */
     int32_t indexed_pages;
     int32_t plain_pages;
     int64_t rows;

@@ -4,6 +4,7 @@
 
 #include "parquet/hybrid.h"
 #include "parquet/kernels.h"
+#include "parquet/value_encoder.h"
 
 enum {
     /* Below this a page costs a reader more than compressing it again costs us. */
@@ -87,11 +88,8 @@ static lp_status encode_page(lp_pq_column_writer *column, const lp_pq_vector *pa
         const int width = index_width(page->values.count);
         lp_buffer_byte(&plain, (uint8_t)width);
         lp_pq_encode_indices(page->indices, page->present, width, &plain);
-    } else if (column->leaf->physical == LP_PQ_BOOLEAN) {
-        lp_pq_pack_levels(page->values.data, page->present, 1, &plain);
     } else {
-        const lp_cursor values = lp_pq_values_bytes(&page->values, 0, page->present);
-        lp_buffer_append(&plain, values.data, values.len);
+        lp_pq_encode_values(column->leaf, column->chunk.encoding, &page->values, &plain);
     }
     *size = plain.len;
     lp_status status = lp_buffer_check(&plain, err);
@@ -321,6 +319,9 @@ static lp_status reuse_as_plain(lp_pq_column_writer *column, const lp_pq_vector 
                                 bool *reused, lp_error *err)
 {
     const lp_pq_stored *stored = vector->stored;
+    if (vector->encoding != column->chunk.encoding) {
+        return LP_OK;
+    }
     if (!vector->indices && stored->page.len > 0 && stored->page_size >= SMALLEST_COPY) {
         *reused = true;
         LP_TRY(close_page(column, false, err));
@@ -395,6 +396,9 @@ static lp_status prepare_for(lp_pq_column_writer *column, const lp_pq_vector *ne
         if (column->trial_failed && next->stored && next->dictionary_gain < 1) {
             column->mode = LP_PQ_WRITING_PLAIN;
         }
+    }
+    if (column->chunk.plain_pages == 0 && !next->indices && next->present > 0) {
+        column->chunk.encoding = next->encoding;
     }
     column->input_repeats |= next->dictionary_gain >= 2;
     if (is_indexing(column) && dictionary_is_full(column, next)) {

@@ -8,7 +8,8 @@
  *   anything else                                              gather values, and compress
  *
  * A chunk starts with a dictionary on trial. Its first page decides whether that pays; later it
- * is given up for the rest of the chunk if it outgrows its limit.
+ * is given up for the rest of the chunk if it outgrows its limit. Pages without it take the
+ * encoding that the input had at that point, which is PLAIN unless its writer chose another.
  */
 #pragma once
 

@@ -89,7 +89,7 @@ static lp_status open_v1(lp_pq_decoder *decoder, const lp_pq_page *page, section
     const bool hybrid_levels =
         (leaf->repetition_level == 0 || header->repetition_encoding == LP_PQ_RLE) &&
         (leaf->definition_level == 0 || header->definition_encoding == LP_PQ_RLE);
-    if (hybrid_levels && (header->encoding == LP_PQ_PLAIN || lp_pq_page_is_indexed(header))) {
+    if (hybrid_levels) {
         decoder->stored.page = page->body;
         decoder->stored.page_size = header->size;
     }
@@ -109,7 +109,7 @@ static lp_status open_v2(lp_pq_decoder *decoder, const lp_pq_page *page, section
     LP_TRY(lp_cursor_take(&rest, header->definition_size, &out->definition, err));
     const lp_codec codec = header->uncompressed ? LP_CODEC_NONE : decoder->codec;
     LP_TRY(decompress(decoder, codec, rest, header->size - levels_size, &out->values, err));
-    if (header->encoding == LP_PQ_PLAIN && codec == decoder->codec) {
+    if (!lp_pq_page_is_indexed(header) && codec == decoder->codec) {
         decoder->stored.plain = rest;
         decoder->stored.plain_size = out->values.len;
     }
@@ -194,8 +194,15 @@ static lp_status add_page(lp_pq_decoder *decoder, const lp_pq_page *page, lp_err
     if (lp_pq_page_is_indexed(header)) {
         return add_indices(decoder, parts.values, present, err);
     }
-    return lp_pq_decode_values(&decoder->value_decoder, leaf, header->encoding, parts.values,
-                               present, &vector->values, err);
+    LP_TRY(lp_pq_decode_values(&decoder->value_decoder, leaf, header->encoding, parts.values,
+                               present, &vector->values, err));
+    /* Iceberg's vectorised reader cannot decode runs of booleans, so those are not passed on. */
+    if (present == 0 || header->encoding == LP_PQ_RLE || decoder->value_decoder.leans_on_previous) {
+        decoder->stored = (lp_pq_stored){.codec = decoder->codec};
+    } else {
+        vector->encoding = header->encoding;
+    }
+    return LP_OK;
 }
 
 lp_status lp_pq_decoder_load(lp_pq_decoder *decoder, const lp_pq_page *page, lp_error *err)

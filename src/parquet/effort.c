@@ -19,7 +19,7 @@ static lp_status probe(lp_pq_effort *state, lp_compression how, lp_cursor plain,
     static const struct {
         lp_effort effort;
         double tolerance;
-    } shortcuts[] = {{LP_EFFORT_STORE, 1.06}, {LP_EFFORT_ENTROPY, 1.2}};
+    } shortcuts[] = {{LP_EFFORT_STORE, 1.15}, {LP_EFFORT_ENTROPY, 1.2}};
 
     const size_t start = out->len;
     LP_TRY(lp_compress(how, plain, out, err));

@@ -185,6 +185,7 @@ static lp_status decode_delta_prefixes(lp_pq_value_decoder *decoder, size_t widt
     LP_TRY(decode_deltas(&in, count, 4, &decoder->prefixes, err));
     LP_TRY(decode_deltas(&in, count, 4, &decoder->lengths, err));
     lp_pq_value_buffer_clear(&decoder->values, width);
+    decoder->leans_on_previous = lp_load_u32(decoder->prefixes.data) > 0;
     lp_buffer *value = &decoder->previous;
     for (size_t i = 0; i < count; i++) {
         const size_t shared = lp_load_u32(decoder->prefixes.data + 4 * i);
@@ -208,6 +209,7 @@ lp_status lp_pq_decode_values(lp_pq_value_decoder *decoder, const lp_pq_node *le
 {
     const lp_pq_physical type = leaf->physical;
     const size_t width = lp_pq_value_width(leaf);
+    decoder->leans_on_previous = false;
     /* A page of nulls need not hold even the header of its encoding. */
     if (encoding == LP_PQ_PLAIN || count == 0) {
         return decode_plain(decoder, leaf, in, count, out, err);

@@ -15,6 +15,7 @@ typedef struct {
 
     /* The last DELTA_BYTE_ARRAY value: old parquet-mr let a page's first value refer to it. */
     lp_buffer previous;
+    bool leans_on_previous; /* the last page decoded did so */
 } lp_pq_value_decoder;
 
 /* The values borrow from `in` or from the decoder, until its next use. */

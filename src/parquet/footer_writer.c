@@ -1,7 +1,6 @@
 #include "parquet/footer_writer.h"
 
 #include "base/version.h"
-#include "parquet/page.h"
 #include "parquet/schema_thrift.h"
 
 static size_t depth_of(const lp_pq_node *node)
@@ -45,6 +44,22 @@ static void put_page_count(lp_pq_page_type type, lp_pq_encoding encoding, int32_
     }
 }
 
+static void put_encodings(const lp_pq_chunk_entry *chunk, lp_thrift_writer *out, int id)
+{
+    lp_pq_encoding used[4] = {chunk->encoding, LP_PQ_RLE};
+    size_t count = 2;
+    if (chunk->indexed_pages > 0) {
+        used[count++] = LP_PQ_RLE_DICTIONARY;
+        if (chunk->encoding != LP_PQ_PLAIN) {
+            used[count++] = LP_PQ_PLAIN; /* the dictionary page's */
+        }
+    }
+    lp_thrift_put_list(out, id, LP_THRIFT_I32, count);
+    for (size_t i = 0; i < count; i++) {
+        lp_thrift_item_integer(out->out, used[i]);
+    }
+}
+
 /* Readers drop row groups by the dictionary alone when this says that no page is plain. */
 static void put_encoding_stats(const lp_pq_chunk_entry *chunk, lp_thrift_writer *out, int id)
 {
@@ -52,7 +67,7 @@ static void put_encoding_stats(const lp_pq_chunk_entry *chunk, lp_thrift_writer 
     lp_thrift_put_list(out, id, LP_THRIFT_STRUCT, (indexed ? 2U : 0U) + (chunk->plain_pages > 0));
     put_page_count(LP_PQ_DICTIONARY_PAGE, LP_PQ_PLAIN, indexed, out->out);
     put_page_count(LP_PQ_DATA_PAGE, LP_PQ_RLE_DICTIONARY, chunk->indexed_pages, out->out);
-    put_page_count(LP_PQ_DATA_PAGE, LP_PQ_PLAIN, chunk->plain_pages, out->out);
+    put_page_count(LP_PQ_DATA_PAGE, chunk->encoding, chunk->plain_pages, out->out);
 }
 
 static void put_annex(const lp_pq_annex *annex, lp_thrift_writer *out, int offset_id)
@@ -68,12 +83,7 @@ static void put_column_metadata(const lp_pq_node *leaf, const lp_pq_chunk_entry 
 {
     const bool indexed = chunk->indexed_pages > 0;
     lp_thrift_put_i32(&out, 1, leaf->physical);
-    lp_thrift_put_list(&out, 2, LP_THRIFT_I32, indexed ? 3 : 2);
-    lp_thrift_item_integer(out.out, LP_PQ_PLAIN);
-    lp_thrift_item_integer(out.out, LP_PQ_RLE);
-    if (indexed) {
-        lp_thrift_item_integer(out.out, LP_PQ_RLE_DICTIONARY);
-    }
+    put_encodings(chunk, &out, 2);
     lp_thrift_put_list(&out, 3, LP_THRIFT_BINARY, depth_of(leaf));
     put_path(leaf, out.out);
     lp_thrift_put_i32(&out, 4, (int32_t)chunk->codec);

@@ -5,6 +5,7 @@
 
 #include "codec/compress.h"
 #include "model/properties.h"
+#include "parquet/page.h"
 #include "parquet/schema.h"
 
 /* What a chunk keeps outside its row group, in the order of the file. */
@@ -28,6 +29,7 @@ typedef struct {
     int64_t uncompressed_size;
     int32_t indexed_pages;
     int32_t plain_pages;
+    lp_pq_encoding encoding; /* of the plain pages */
 
     int64_t entries;
     int64_t nulls;

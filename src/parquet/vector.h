@@ -5,6 +5,7 @@
 #pragma once
 
 #include "codec/compress.h"
+#include "parquet/page.h"
 
 /*
  * Values laid out as PLAIN has them, so that they move by memcpy; only booleans differ, at a byte
@@ -40,9 +41,9 @@ static inline lp_cursor lp_pq_values_bytes(const lp_pq_values *values, size_t fi
 /* Compressed bytes that hold exactly a vector, and that a writer may reuse as they are. */
 typedef struct {
     lp_codec codec;
-    lp_cursor page; /* the body of a v1 page, PLAIN or indexed as the vector is; or empty */
+    lp_cursor page; /* the body of a v1 page, indexed if the vector is; or empty */
     size_t page_size;
-    lp_cursor plain; /* the values alone, in row order and PLAIN; or empty */
+    lp_cursor plain; /* the values alone, in row order and in the vector's encoding; or empty */
     size_t plain_size;
 } lp_pq_stored;
 
@@ -63,8 +64,9 @@ typedef struct {
     uint64_t dictionary_id;
 
     /* The rest are hints for a writer, and may be left zero. */
-    float dictionary_gain; /* how many times larger its chunk would be without the dictionary */
-    bool filtered;         /* the dictionary may hold values of deleted rows */
+    lp_pq_encoding encoding; /* of the page, unless it was indexed */
+    float dictionary_gain;   /* how many times larger its chunk would be without the dictionary */
+    bool filtered;           /* the dictionary may hold values of deleted rows */
     const lp_pq_stored *stored;
 } lp_pq_vector;
 

@@ -135,6 +135,7 @@ static lp_status translate(lp_column_reader *reader, lp_pq_vector *vector, lp_er
     }
     if (reader->column->conversion.kind != LP_CONVERT_NOTHING) {
         vector->stored = NULL;
+        vector->encoding = LP_PQ_PLAIN;
         LP_TRY(convert_values(reader, vector, err));
     }
     return LP_OK;
