@@ -22,8 +22,8 @@ static lp_cursor make_text(size_t size)
     uint8_t *text = LP_NEW(&arena, uint8_t, size + LP_PADDING);
     expect(text);
     for (size_t at = 0; at < size;) {
-        const size_t distance =
-            below(3) && at > 0 ? 1 + below(LP_MIN(at, below(2) ? 12 : 70000)) : 0;
+        const size_t reach = below(2) ? 12 : 70000;
+        const size_t distance = below(3) && at > 0 ? 1 + below(LP_MIN(at, reach)) : 0;
         for (size_t left = 1 + below(below(8) ? 12 : 300); left > 0 && at < size; left--, at++) {
             text[at] = distance ? text[at - distance] : (uint8_t)below(256);
         }
