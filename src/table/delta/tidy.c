@@ -1,6 +1,7 @@
 /*
  * tidy.c: when a checkpoint is due, and publishing it.
  */
+#include "store/location.h"
 #include "table/delta/checkpoint.h"
 
 /* After our own compaction it is always due: until then readers replay every file that it removed.
@@ -57,6 +58,19 @@ static bool has_newer_checkpoint(const lp_table *base)
     return found;
 }
 
+/* Hadoop keeps a checksum beside each local file, and would take our hint for a corrupt one. */
+static void drop_hint_checksum(const lp_table *base, lp_arena *arena)
+{
+    lp_store *store = base->store;
+    const char *location = lp_delta_log_location(arena, base->location, "._last_checkpoint.crc");
+    lp_object object;
+    lp_error ignored;
+    if (location && lp_location_local_path(location) &&
+        store->ops->stat(store, location, &object, &ignored) == LP_OK) {
+        (void)store->ops->remove(store, &location, 1, NULL, &ignored);
+    }
+}
+
 /* The checkpoint stands without its hint, so a failure here is no failure. */
 static void write_hint(const lp_table *base, const lp_delta_checkpoint_file *file, lp_arena *arena)
 {
@@ -66,6 +80,7 @@ static void write_hint(const lp_table *base, const lp_delta_checkpoint_file *fil
                                        ",\"sizeInBytes\":%zu,\"numOfAddFiles\":%" PRId64 "}\n",
                                        base->version, file->actions, file->bytes.len, file->adds);
     if (location && hint && !has_newer_checkpoint(base)) {
+        drop_hint_checksum(base, arena);
         (void)base->store->ops->replace(base->store, location, lp_cursor_of_text(hint),
                                         &(lp_error){0});
     }
