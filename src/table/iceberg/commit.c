@@ -152,8 +152,8 @@ static lp_status attempt(committer *c, bool *was_sent, lp_error *err)
     LP_TRY(load_head(c, err));
     LP_TRY(plan_edit(c, &edit, err));
     if (edit.added.count == 0 && lp_ice_edit_rewritten_count(&edit) == 0) {
-        c->result->changed = false;
-        c->result->version = c->head.current ? c->head.current->id : LP_VERSION_NONE;
+        const int64_t version = c->head.current ? c->head.current->id : LP_VERSION_NONE;
+        *c->result = (lp_commit_result){.version = version, .attempts = c->result->attempts};
         return LP_OK;
     }
     lp_ice_summary summary;

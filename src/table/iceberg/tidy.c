@@ -45,7 +45,7 @@ typedef struct {
 
 /* What a group would be like after the edit as it stands. */
 typedef struct {
-    lp_buffer by_partition; /* whereabouts, by the partition's index */
+    whereabouts *by_partition; /* by the partition's index */
     int64_t partitions;
     int64_t placements; /* pairs of a partition and a manifest that has it; the merged are one */
     int64_t well_sized;
@@ -59,16 +59,7 @@ typedef struct {
 /* A NULL manifest stands for the merged ones. */
 static void place(census *c, const lp_partition *partition, const lp_ice_edited *manifest)
 {
-    const size_t needed = (partition->index + 1) * sizeof(whereabouts);
-    if (needed > c->by_partition.len) {
-        const size_t extra = needed - c->by_partition.len;
-        void *room = lp_buffer_extend(&c->by_partition, extra);
-        if (!room) {
-            return;
-        }
-        memset(room, 0, extra);
-    }
-    whereabouts *seen = (whereabouts *)c->by_partition.data + partition->index;
+    whereabouts *seen = &c->by_partition[partition->index];
     c->partitions += !seen->last_manifest && !seen->is_in_merged;
     if (manifest) {
         c->placements += seen->last_manifest != manifest;
@@ -100,10 +91,27 @@ static void count_manifest(census *c, const lp_ice_edited *manifest, lp_ice_grou
     }
 }
 
+static size_t highest_partition_index(const lp_ice_edit *edit)
+{
+    size_t highest = 0;
+    for (size_t m = 0; m < edit->manifest_count; m++) {
+        const lp_ice_listing *listing = edit->manifests[m].listing;
+        for (size_t i = 0; i < listing->file_count; i++) {
+            highest = LP_MAX(highest, listing->files[i].partition->index);
+        }
+    }
+    for (size_t i = 0; i < edit->added.count; i++) {
+        highest = LP_MAX(highest, edit->added.items[i]->partition->index);
+    }
+    return highest;
+}
+
 static lp_status count_group(const lp_ice_edit *edit, lp_ice_group group, int64_t target_size,
                              census *out, lp_error *err)
 {
-    *out = (census){0};
+    *out = (census){.by_partition =
+                        lp_alloc_zeroed(highest_partition_index(edit) + 1, sizeof(whereabouts))};
+    LP_TRY_ALLOC(out->by_partition, err);
     for (size_t i = 0; i < edit->manifest_count; i++) {
         if (lp_ice_is_in_group(&edit->manifests[i], group)) {
             count_manifest(out, &edit->manifests[i], group, target_size);
@@ -115,9 +123,9 @@ static lp_status count_group(const lp_ice_edit *edit, lp_ice_group group, int64_
             out->writes_entries = true;
         }
     }
-    const lp_status status = lp_buffer_check(&out->by_partition, err);
-    lp_buffer_release(&out->by_partition);
-    return status;
+    lp_free(out->by_partition);
+    out->by_partition = NULL;
+    return LP_OK;
 }
 
 /* A query for one partition opens, on average, over twice the manifests that it would need to. */

@@ -170,7 +170,7 @@ def test_a_feature_turned_on_meanwhile_stops_the_commit(
     def upgrade():
         table.append(batch(6))
         with layout.editing(table) as document:
-            document |= change
+            document.update(change)
 
     faults = meanwhile(table, upgrade)
     assert cause in lakepack("optimize", table, faults=faults, expect=code).text
