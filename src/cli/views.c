@@ -61,13 +61,12 @@ static void show_check(const lp_json *result, bool succeeded, lp_screen *screen)
                        lp_json_text_or(problem, "location", ""));
         lp_screen_line(screen, "  %s", lp_json_text_or(problem, "detail", ""));
     }
-    if (!succeeded) {
-        return;
+    if (succeeded) {
+        lp_screen_line(screen, "Checked %s and %s of version %s: no problems.",
+                       lp_words_counted(result, "file_count", "data file").text,
+                       lp_words_counted(result, "delete_file_count", "delete file").text,
+                       lp_words_version(result, "version"));
     }
-    lp_screen_line(screen, "Checked %s and %s of version %s: no problems.",
-                   lp_words_counted(result, "file_count", "data file").text,
-                   lp_words_counted(result, "delete_file_count", "delete file").text,
-                   lp_words_version(result, "version"));
     const char *digest = lp_json_text_or(result, "digest", NULL);
     if (digest) {
         lp_screen_line(screen, "Digest of %s: %s",

@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
     const char *problem; /* NULL for a sound file */
     char *detail;        /* owned */
+    bool readable;       /* whatever the table records of it */
 } finding;
 
 typedef struct {
@@ -182,6 +183,7 @@ static lp_status inspect_file(void *argument, size_t index, lp_error *err)
     if (status != LP_OK) {
         return record_unreadable(session->store, &recorded, out, err);
     }
+    out->readable = true;
     if (recorded.size != LP_UNKNOWN && truth.size != recorded.size) {
         return record_mismatch(out, "wrong_size", "bytes", truth.size, recorded.size, err);
     }
@@ -219,6 +221,16 @@ static lp_status report_findings(const inspection *check, lp_error *err)
                            "problems were found in %s of the table's files, such as %s",
                            lp_format_count((int64_t)lp_json_count(problems), count), first)
                  : LP_OK;
+}
+
+static bool can_read_all(const inspection *check)
+{
+    for (size_t i = 0; i < check->count; i++) {
+        if (!check->findings[i].readable) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Covers what readers see: partition columns too, but not the row lineage that a rewrite stores. */
@@ -274,12 +286,13 @@ static lp_status inspect_table(inspection *check, lp_error *err)
     lp_call_begin_phase(call, "checking", bytes);
     lp_pool *pool = lp_store_pool(table->store, table->location, table->context);
     LP_TRY(lp_parallel_for(pool, count, inspect_file, check, err));
-    LP_TRY(report_findings(check, err));
-    if (!call->arguments[DIGEST].number) {
-        return LP_OK;
+    lp_error verdict;
+    const lp_status status = report_findings(check, &verdict);
+    if (call->arguments[DIGEST].number && can_read_all(check)) {
+        lp_call_begin_phase(call, "reading rows", bytes);
+        LP_TRY(report_digest(check, err));
     }
-    lp_call_begin_phase(call, "reading rows", bytes);
-    return report_digest(check, err);
+    return status == LP_OK ? LP_OK : lp_fail(err, status, "%s", verdict.message);
 }
 
 static lp_status check(lp_call *call, lp_error *err)

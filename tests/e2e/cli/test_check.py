@@ -52,6 +52,13 @@ def test_every_damaged_file_is_reported(lakepack, daily):
     assert f"it has {cut.stat().st_size} bytes" in text
 
 
+def test_a_file_of_the_wrong_size_still_has_a_digest(lakepack, daily):
+    before, path = digest(lakepack, daily), daily.paths()[0]
+    pq.write_table(pq.read_table(path), path, compression="none")
+    result = lakepack("check", daily, "--digest", expect=1)
+    assert problems(result) == {str(path): "wrong_size"} and result["digest"] == before
+
+
 @pytest.mark.parametrize("kind", ["delta"])
 def test_a_wrong_row_count_is_reported(lakepack, flat):
     path = flat.write_file(events(0, 10))
