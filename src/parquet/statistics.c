@@ -324,10 +324,11 @@ void lp_pq_stats_release(lp_pq_stats *stats)
 /* parquet.thrift: a zero minimum is written as -0, and a zero maximum as +0. */
 static void set_sign_of_zero(lp_buffer *bound, bool negative)
 {
-    uint64_t bits = 0;
-    memcpy(&bits, bound->data, bound->len);
-    if (bits << (65 - 8 * bound->len) == 0) {
-        bound->data[bound->len - 1] = negative ? 0x80 : 0;
+    uint8_t *sign = &bound->data[bound->len - 1];
+    const uint64_t bits =
+        bound->len == 4 ? (uint64_t)lp_load_u32(bound->data) << 32 : lp_load_u64(bound->data);
+    if (bits << 1 == 0) {
+        *sign = negative ? 0x80 : 0;
     }
 }
 

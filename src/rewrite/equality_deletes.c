@@ -42,8 +42,11 @@ static lp_status encode_key(const lp_cursor *values, size_t count, lp_buffer *ke
 {
     key->len = 0;
     for (size_t i = 0; i < count; i++) {
-        lp_buffer_varint(key, values[i].data ? values[i].len + 1 : 0);
-        lp_buffer_append(key, values[i].data, values[i].len);
+        const lp_cursor value = values[i];
+        lp_buffer_varint(key, value.data ? value.len + 1 : 0);
+        if (value.data) {
+            lp_buffer_append(key, value.data, value.len);
+        }
     }
     return lp_buffer_check(key, err);
 }
