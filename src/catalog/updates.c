@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "catalog/layout_updates.h"
 #include "catalog/metadata_file.h"
 
 enum { DEFAULT_LOGGED_FILES = 100 };
@@ -111,15 +112,35 @@ static lp_status set_snapshot_ref(editor *e, const lp_json *step)
     return LP_OK;
 }
 
+static lp_status assert_layout(editor *e, const lp_json *step)
+{
+    return lp_layout_updates_check(e->metadata, step, e->err);
+}
+
+static lp_status update_layout(editor *e, const lp_json *step)
+{
+    return lp_layout_updates_apply(e->metadata, step, e->arena, e->err);
+}
+
 static const handler REQUIREMENTS[] = {
     {"assert-table-uuid", assert_table_uuid},
     {"assert-ref-snapshot-id", assert_ref_snapshot_id},
+    {"assert-current-schema-id", assert_layout},
+    {"assert-default-spec-id", assert_layout},
+    {"assert-last-assigned-partition-id", assert_layout},
+    {"assert-default-sort-order-id", assert_layout},
     {NULL, NULL},
 };
 
 static const handler UPDATES[] = {
     {"add-snapshot", add_snapshot},
     {"set-snapshot-ref", set_snapshot_ref},
+    {"add-spec", update_layout},
+    {"set-default-spec", update_layout},
+    {"add-sort-order", update_layout},
+    {"set-default-sort-order", update_layout},
+    {"set-properties", update_layout},
+    {"remove-properties", update_layout},
     {NULL, NULL},
 };
 

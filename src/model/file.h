@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "model/order.h"
 #include "model/partition.h"
 
 /* For counts, sizes and ids that the table does not record. */
@@ -79,6 +80,12 @@ typedef struct {
 
     /* Set in a file that we wrote if its rows follow its task's order, be that a curve. */
     bool is_ordered;
+
+    /* The order that the table records for its rows, or is to record; else NULL. */
+    const lp_order *order;
+
+    /* Another program clustered it, and the format reserves it for that one. Needs statistics. */
+    bool is_claimed;
 } lp_data_file;
 
 typedef LP_LIST(const lp_data_file *) lp_file_list;

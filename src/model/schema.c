@@ -34,6 +34,17 @@ const lp_field *lp_field_child(const lp_field *parent, const char *name)
     return similar_count == 1 ? similar : NULL;
 }
 
+const lp_field *lp_field_child_toward(const lp_field *parent, int32_t id)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const lp_field *child = &parent->children[i];
+        if (child->id == id || lp_schema_find_id(child, id)) {
+            return child;
+        }
+    }
+    return NULL;
+}
+
 bool lp_schema_format_path(const lp_field *schema, int32_t id, lp_buffer *out)
 {
     for (size_t i = 0; i < schema->child_count; i++) {

@@ -49,6 +49,9 @@ const lp_field *lp_schema_find_id(const lp_field *schema, int32_t id);
 /* A direct child: an exact match, else the only one that matches without regard to case. */
 const lp_field *lp_field_child(const lp_field *parent, const char *name);
 
+/* The direct child that is, or holds, the field of that id; NULL if none does. */
+const lp_field *lp_field_child_toward(const lp_field *parent, int32_t id);
+
 /* Appends a field's dotted path, such as "device.os". False if the id is absent. */
 bool lp_schema_format_path(const lp_field *schema, int32_t id, lp_buffer *out);
 

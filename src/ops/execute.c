@@ -85,7 +85,8 @@ static lp_status commit_jobs(lp_table *table, lp_change *change, lp_job *jobs, s
 {
     for (size_t i = 0; i < count; i++) {
         if (replaces_files(&jobs[i])) {
-            change->replacements[change->replacement_count++].result = &jobs[i].result;
+            change->replacements[change->replacement_count++] =
+                (lp_replacement){.result = &jobs[i].result, .order = jobs[i].planned->task.order};
         } else {
             jobs[i].state = LP_JOB_KEPT;
         }

@@ -235,7 +235,38 @@ lp_status lp_table_create(lp_context *context, lp_store *store, const char *form
 typedef struct {
     lp_arena *arena;
     lp_file_list *files;
+    lp_order bounded; /* the keys whose statistics are kept */
 } file_collector;
+
+static lp_column_stats stats_of(const lp_data_file *file, int32_t id)
+{
+    for (size_t i = 0; i < file->column_count; i++) {
+        if (file->columns[i].field_id == id) {
+            return file->columns[i];
+        }
+    }
+    return (lp_column_stats){.field_id = id,
+                             .bytes = LP_UNKNOWN,
+                             .values = LP_UNKNOWN,
+                             .nulls = LP_UNKNOWN,
+                             .nans = LP_UNKNOWN};
+}
+
+static bool keep_bounds(const file_collector *collector, const lp_data_file *file,
+                        lp_data_file *copy)
+{
+    const size_t count = collector->bounded.key_count;
+    lp_column_stats *columns = count > 0 ? LP_NEW(collector->arena, lp_column_stats, count) : NULL;
+    copy->columns = columns;
+    copy->column_count = count;
+    bool kept = columns || count == 0;
+    for (size_t i = 0; kept && i < count; i++) {
+        columns[i] = stats_of(file, collector->bounded.keys[i].field_id);
+        kept = lp_value_keep(&columns[i].lower, collector->arena) &&
+               lp_value_keep(&columns[i].upper, collector->arena);
+    }
+    return kept;
+}
 
 static lp_status collect_file(void *argument, const lp_data_file *file, lp_error *err)
 {
@@ -251,19 +282,25 @@ static lp_status collect_file(void *argument, const lp_data_file *file, lp_error
     *copy = *file;
     copy->location = location;
     copy->deletes = deletes;
-    copy->columns = NULL;
-    copy->column_count = 0;
+    LP_TRY_ALLOC(keep_bounds(collector, file, copy), err);
     copy->split_offsets = NULL;
     copy->split_count = 0;
     LP_TRY_ALLOC(LP_PUSH(collector->arena, collector->files, copy), err);
     return LP_OK;
 }
 
-lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err)
+lp_status lp_table_list_bounded_files(lp_table *table, const lp_order *order, lp_arena *arena,
+                                      lp_file_list *out, lp_error *err)
 {
     *out = (lp_file_list){0};
-    file_collector collector = {.arena = arena, .files = out};
-    return table->ops->scan(table, &(lp_scan_options){0}, collect_file, &collector, err);
+    file_collector collector = {.arena = arena, .files = out, .bounded = *order};
+    const lp_scan_options options = {.with_stats = order->key_count > 0};
+    return table->ops->scan(table, &options, collect_file, &collector, err);
+}
+
+lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err)
+{
+    return lp_table_list_bounded_files(table, &(lp_order){0}, arena, out, err);
 }
 
 void lp_table_close(lp_table *table)

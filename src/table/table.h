@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "model/layout.h"
 #include "model/task.h"
 #include "model/write_spec.h"
 #include "store/store.h"
@@ -41,11 +42,13 @@ typedef enum {
     LP_CHANGE_APPEND,  /* add new rows */
     LP_CHANGE_REPLACE, /* swap files for others that hold the same live rows */
     LP_CHANGE_TIDY,    /* rewrite manifests, or write a checkpoint */
+    LP_CHANGE_ALTER,   /* change the layout or the properties, and no file */
 } lp_change_kind;
 
 /* Part of a replace, which is committed or dropped as a whole. */
 typedef struct {
     const lp_task_result *result; /* whose inputs came from a scan of this lp_table */
+    const lp_order *order;        /* of the outputs that are ordered; may be NULL */
     const char *conflict;         /* set by the commit: why it was dropped, or NULL */
 } lp_replacement;
 
@@ -54,6 +57,7 @@ typedef struct {
     lp_file_list appended;
     lp_replacement *replacements;
     size_t replacement_count;
+    const lp_alteration *alteration;
     lp_properties parameters; /* of the command, for the table's history */
 } lp_change;
 
@@ -96,6 +100,13 @@ typedef struct {
      */
     lp_status (*commit)(lp_table *table, lp_change *change, lp_commit_result *out, lp_error *err);
 
+    /*
+     * Fails as committing the alteration would, and writes nothing. `*upgrade` says in words how
+     * the table's protocol would rise, which may shut other writers out; NULL if it would not.
+     */
+    lp_status (*check_alteration)(lp_table *table, const lp_alteration *alteration,
+                                  const char **upgrade, lp_error *err);
+
     void (*close)(lp_table *table);
 } lp_table_ops;
 
@@ -118,6 +129,11 @@ struct lp_table {
     LP_LIST(const lp_partition_spec *) specs;
     lp_partition_set partitions; /* those that scans have met */
     lp_properties properties;
+    lp_layout layout;
+
+    /* What an alteration may change, beside the properties and the clustering. */
+    bool evolves_partitions;
+    bool keeps_sort_order;
 
     /* What the table and its format ask of maintenance. */
     int64_t target_file_size; /* zero if the table does not say */
@@ -145,6 +161,13 @@ lp_status lp_table_create(lp_context *context, lp_store *store, const char *form
 
 /* Scans into a list, whose files live in `arena`, without statistics. */
 lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err);
+
+/*
+ * The same, but each file's `columns` are those of the order's keys, one for one. What the table
+ * does not record is unknown in them.
+ */
+lp_status lp_table_list_bounded_files(lp_table *table, const lp_order *order, lp_arena *arena,
+                                      lp_file_list *out, lp_error *err);
 
 /* Takes NULL. */
 void lp_table_close(lp_table *table);

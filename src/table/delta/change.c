@@ -1,6 +1,8 @@
 /*
  * change.c: appends and replacements, as actions for the commit loop.
  */
+#include "base/random.h"
+#include "table/delta/clustering.h"
 #include "table/delta/commit.h"
 #include "table/delta/partition.h"
 #include "table/delta/path.h"
@@ -22,6 +24,10 @@ typedef struct {
     lp_field stats_columns;
     lp_map inputs; /* by location */
     int64_t vectors_removed;
+
+    /* Of the replacement being written. */
+    const lp_order *order;
+    char cube_id[LP_UUID_TEXT_SIZE];
 } changer;
 
 typedef struct {
@@ -68,6 +74,9 @@ static lp_status write_add(changer *self, const lp_data_file *file, lp_delta_dra
     lp_json_set_boolean(arena, add, "dataChange", self->change->kind == LP_CHANGE_APPEND);
     const lp_json *stats = lp_delta_stats_json(table, &self->stats_columns, file, arena);
     lp_json_set(arena, add, "stats", lp_delta_stats_text(stats, arena));
+    if (self->order && file->is_ordered) {
+        lp_delta_tag_add(table, self->order, self->cube_id, add, arena);
+    }
     if (table->settings.assigns_row_ids) {
         LP_TRY(assign_row_ids(file, draft, arena, add, err));
     }
@@ -235,6 +244,8 @@ static lp_status write_replace(void *argument, lp_delta_draft *draft, lp_error *
         if (replacement->conflict) {
             conflict = replacement->conflict;
         } else {
+            self->order = replacement->order;
+            lp_uuid_new(self->cube_id);
             LP_TRY(write_adds(self, &replacement->result->outputs, draft, &added, err));
         }
     }

@@ -1,6 +1,7 @@
 /*
  * scan.c: a snapshot's live files, in the terms of model/file.h.
  */
+#include "table/delta/clustering.h"
 #include "table/delta/partition.h"
 #include "table/delta/path.h"
 #include "table/delta/stats.h"
@@ -44,6 +45,7 @@ static lp_status visit_with_stats(void *argument, lp_delta_file *file, lp_json *
     lp_data_file described;
     lp_json *stats;
     LP_TRY(describe(self, file, &described, err));
+    described.is_claimed = lp_delta_is_claimed(add);
     LP_TRY(lp_delta_stats_of(add, scratch, &stats, err));
     LP_TRY(lp_delta_stats_read(self->table, stats, scratch, &described, err));
     return self->visit(self->argument, &described, err);

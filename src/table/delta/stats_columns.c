@@ -54,27 +54,11 @@ static lp_status choose_named(chooser *self, const lp_field *root, lp_cursor tex
     return status;
 }
 
-/* The protocol's example lists names; Spark lists paths. Both are physical. */
-static lp_status choose_clustering(chooser *self, const lp_delta_table *table)
+static void choose_keys(chooser *self, const lp_order *order)
 {
-    const lp_json *domain = lp_map_get(&table->snapshot.domains, "delta.clustering");
-    lp_json *configuration;
-    LP_TRY_NOTE(lp_json_parse(lp_cursor_of_text(lp_json_text_or(domain, "configuration", "{}")),
-                              self->arena, &configuration, self->err),
-                self->err, "in the domain delta.clustering");
-    const lp_json *columns = lp_json_get(configuration, "clusteringColumns");
-    for (size_t i = 0; i < lp_json_count(columns); i++) {
-        const lp_json *path = lp_json_at(columns, i);
-        const lp_field *field = table->base.schema;
-        for (size_t step = 0; field && step < LP_MAX(lp_json_count(path), 1); step++) {
-            const char *name = lp_json_as_text(lp_json_count(path) ? lp_json_at(path, step) : path);
-            field = name ? lp_delta_stored_child(field, name) : NULL;
-        }
-        if (field) {
-            self->chosen[field->id] = true;
-        }
+    for (size_t i = 0; i < order->key_count; i++) {
+        self->chosen[order->keys[i].field_id] = true;
     }
-    return LP_OK;
 }
 
 /* A list or a map counts as one leaf, as it does in Spark. */
@@ -114,6 +98,7 @@ lp_status lp_delta_stats_columns(const lp_delta_table *table, lp_arena *arena, l
     if (named) {
         LP_TRY(choose_named(&self, table->base.schema, lp_cursor_of_text(named)));
     }
-    LP_TRY(choose_clustering(&self, table));
+    choose_keys(&self, &table->base.layout.clustering);
+    choose_keys(&self, &table->base.layout.dynamic);
     return keep_chosen(&self, table, table->base.schema, false, out);
 }

@@ -1,5 +1,6 @@
 #include "table/delta/table.h"
 
+#include "table/delta/clustering.h"
 #include "table/delta/delta.h"
 
 /* Spark's optimize.maxDeletedRowsRatio. */
@@ -31,6 +32,8 @@ static lp_status commit(lp_table *base, lp_change *change, lp_commit_result *out
         return lp_delta_append(table, change, out, err);
     case LP_CHANGE_REPLACE:
         return lp_delta_replace(table, change, out, err);
+    case LP_CHANGE_ALTER:
+        return lp_delta_alter(table, change, out, err);
     case LP_CHANGE_TIDY:
         return lp_delta_tidy(table, out, err);
     }
@@ -53,6 +56,7 @@ static const lp_table_ops OPS = {
     .check_writable = check_writable,
     .write_spec = lp_delta_write_spec,
     .commit = commit,
+    .check_alteration = lp_delta_check_alteration,
     .close = close_table,
 };
 
@@ -93,7 +97,7 @@ static lp_status load(lp_delta_table *table, const char *root, int64_t version, 
     base->properties = metadata->properties;
     base->target_file_size = table->settings.target_file_size;
     LP_TRY_ALLOC(base->format_version && LP_PUSH(&table->arena, &base->specs, base->spec), err);
-    return LP_OK;
+    return lp_delta_layout_read(table, err);
 }
 
 lp_status lp_delta_table_open(lp_context *context, lp_store *store, const char *root,

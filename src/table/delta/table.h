@@ -28,6 +28,10 @@ lp_status lp_delta_append(lp_delta_table *table, const lp_change *change, lp_com
                           lp_error *err);
 lp_status lp_delta_replace(lp_delta_table *table, lp_change *change, lp_commit_result *out,
                            lp_error *err);
+lp_status lp_delta_check_alteration(lp_table *base, const lp_alteration *alteration,
+                                    const char **upgrade, lp_error *err);
+lp_status lp_delta_alter(lp_delta_table *table, const lp_change *change, lp_commit_result *out,
+                         lp_error *err);
 lp_status lp_delta_tidy(lp_delta_table *table, lp_commit_result *out, lp_error *err);
 
 /* LP_REFUSED if the schema has a shape for which no data file may be written. */

@@ -13,6 +13,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "table/iceberg/alter.h"
 #include "table/iceberg/repack.h"
 #include "table/iceberg/replace.h"
 #include "table/iceberg/snapshot.h"
@@ -233,6 +234,9 @@ lp_status lp_ice_commit(lp_table *base, lp_change *change, lp_commit_result *out
 {
     lp_ice_table *table = lp_ice_table_of(base);
     *out = (lp_commit_result){0};
+    if (change->kind == LP_CHANGE_ALTER) {
+        return lp_ice_alter(table, change->alteration, out, err);
+    }
     for (size_t i = 0; i < change->replacement_count; i++) {
         change->replacements[i].conflict = NULL;
     }

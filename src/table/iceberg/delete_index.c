@@ -128,6 +128,21 @@ lp_status lp_ice_delete_index_match(lp_ice_delete_index *index, const lp_ice_fil
     return match_equality(index, &index->global, data, err);
 }
 
+const lp_ice_file *lp_ice_delete_index_find_confined(const lp_ice_delete_index *index,
+                                                     const lp_partition *partition,
+                                                     int64_t sequence)
+{
+    const lp_ice_file_list *scope =
+        scope_of(&index->by_partition, partition_key(&(lp_ice_file){.partition = partition}));
+    for (size_t i = 0; i < scope->count; i++) {
+        const lp_ice_file *file = scope->items[i];
+        if (file->delete->file.kind == LP_DELETE_EQUALITY && file->sequence > sequence) {
+            return file;
+        }
+    }
+    return NULL;
+}
+
 void lp_ice_delete_index_release(lp_ice_delete_index *index)
 {
     lp_map_release(&index->by_target);

@@ -25,4 +25,9 @@ lp_status lp_ice_delete_index_build(lp_ice_delete_index *index, const lp_ice_met
 lp_status lp_ice_delete_index_match(lp_ice_delete_index *index, const lp_ice_file *data,
                                     lp_error *err);
 
+/* An equality file that applies within this partition alone, and came after `sequence`; or NULL. */
+const lp_ice_file *lp_ice_delete_index_find_confined(const lp_ice_delete_index *index,
+                                                     const lp_partition *partition,
+                                                     int64_t sequence);
+
 void lp_ice_delete_index_release(lp_ice_delete_index *index);

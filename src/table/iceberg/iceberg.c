@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "catalog/version_hint.h"
+#include "table/iceberg/alter.h"
 #include "table/iceberg/state.h"
 #include "table/iceberg/tidy.h"
 
@@ -27,6 +28,7 @@ static const lp_table_ops OPS = {
     .check_writable = lp_ice_check_writable,
     .write_spec = lp_ice_write_spec,
     .commit = lp_ice_commit,
+    .check_alteration = lp_ice_check_alteration,
     .close = close_table,
 };
 
@@ -100,7 +102,7 @@ static lp_status present(lp_ice_table *table, lp_error *err)
     lp_error left_to_the_gate;
     (void)lp_properties_size(&base->properties, LP_ICE_TARGET_FILE_SIZE, &base->target_file_size,
                              &left_to_the_gate);
-    return LP_OK;
+    return lp_ice_read_layout(table, err);
 }
 
 static lp_status load(lp_ice_table *table, const char *name, int64_t version, lp_error *err)

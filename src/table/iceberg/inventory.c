@@ -168,6 +168,7 @@ static lp_status take_entry(void *argument, const lp_ice_entry *entry, lp_error 
         .sequence = entry->sequence,
         .file_sequence = entry->file_sequence,
         .first_row_id = entry->first_row_id,
+        .sort_order_id = entry->sort_order_id,
         .entry_size = ENTRY_OVERHEAD + entry->location.len + entry->split_offsets.len,
     };
     for (int metric = 0; metric < LP_ICE_METRIC_COUNT; metric++) {

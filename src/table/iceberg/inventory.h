@@ -30,6 +30,7 @@ typedef struct {
     int64_t sequence;
     int64_t file_sequence;
     int64_t first_row_id;
+    int64_t sort_order_id;
     size_t entry_size; /* roughly, when encoded with its statistics */
 } lp_ice_file;
 

@@ -142,6 +142,9 @@ static lp_status parse(lp_ice_metadata *metadata, lp_error *err)
     LP_TRY(parse_properties(metadata, err));
     LP_TRY(parse_schemas(metadata, err));
     LP_TRY(parse_specs(metadata, err));
+    metadata->default_sort_order_id = lp_json_integer_or(json, "default-sort-order-id", 0);
+    LP_TRY(lp_ice_sort_orders_parse(lp_json_get(json, "sort-orders"), &metadata->schemas[0].root,
+                                    &metadata->arena, &metadata->sort_orders, err));
     return parse_snapshots(metadata, err);
 }
 

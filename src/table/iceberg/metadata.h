@@ -5,6 +5,7 @@
 
 #include "catalog/catalog.h"
 #include "model/properties.h"
+#include "table/iceberg/sort_order.h"
 #include "table/iceberg/types.h"
 
 enum { LP_ICE_NEWEST_FORMAT = 3 };
@@ -44,6 +45,8 @@ typedef struct {
     lp_ice_spec *specs;
     size_t spec_count;
     const lp_ice_spec *default_spec;
+    lp_ice_sort_orders sort_orders;
+    int64_t default_sort_order_id;
 
     lp_ice_snapshot *snapshots; /* in the table's order */
     size_t snapshot_count;

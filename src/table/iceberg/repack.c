@@ -206,6 +206,10 @@ static lp_status encode_own_item(packer *p, item *it, lp_error *err)
         describe_delete(file->delete, &entry);
     }
     if (it->added) {
+        const lp_ice_sort_order *order =
+            it->added->order ? lp_ice_sort_order_by_keys(&p->head->sort_orders, it->added->order)
+                             : NULL;
+        entry.sort_order_id = order ? order->id : LP_ICE_NONE;
         LP_TRY(lp_ice_metrics_encode(&p->metrics, it->added, &entry, err));
     }
     return encode_item(p, &entry, &p->entry, &p->pass_arena, it, err);

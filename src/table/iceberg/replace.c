@@ -3,8 +3,10 @@
  *
  * 1. Each input is live at the head, and is the very file that was read.
  * 2. It has exactly the position deletes and the vector that it was read with.
- * 3. Outputs take the sequence number of the snapshot that was read, and their inputs' partition.
- *    So equality deletes up to that snapshot, which were applied, miss them, and later ones do not.
+ * 3. Outputs take the sequence number of the snapshot that was read. So equality deletes up to that
+ *    snapshot, which were applied, miss them, and later ones do not.
+ * 4. If rows move to another partition, no later equality delete is confined to the one that they
+ *    leave, which would lose its hold on them, nor to the one that they enter, which would gain it.
  *
  * These are checked on the head's state and not on each commit since, so they hold whatever other
  * writers recorded of their own changes.
@@ -118,6 +120,38 @@ static lp_status find_inputs(replacer *r, lp_ice_edited *manifest, lp_error *err
     return LP_OK;
 }
 
+static bool moves_rows(const lp_task_result *result)
+{
+    const lp_file_list *sides[] = {&result->replaced, &result->outputs};
+    for (size_t side = 0; side < LP_COUNT(sides) && result->outputs.count > 0; side++) {
+        for (size_t i = 0; i < sides[side]->count; i++) {
+            if (sides[side]->items[i]->partition != result->outputs.items[0]->partition) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static lp_status check_move(replacer *r, lp_replacement *replacement, lp_error *err)
+{
+    const lp_file_list *sides[] = {&replacement->result->replaced, &replacement->result->outputs};
+    for (size_t side = 0; side < LP_COUNT(sides); side++) {
+        for (size_t i = 0; i < sides[side]->count && !replacement->conflict; i++) {
+            const lp_ice_file *delete = lp_ice_delete_index_find_confined(
+                &r->deletes, sides[side]->items[i]->partition, r->read_sequence);
+            if (delete) {
+                replacement->conflict = lp_arena_format(
+                    &r->table->arena,
+                    "another writer added the equality deletes %s to a partition that rows %s",
+                    delete->location, side == 0 ? "were leaving" : "were entering");
+                LP_TRY_ALLOC(replacement->conflict, err);
+            }
+        }
+    }
+    return LP_OK;
+}
+
 static lp_status remove_inputs(replacer *r, lp_error *err)
 {
     for (size_t i = 0; i < r->edit->manifest_count; i++) {
@@ -138,19 +172,15 @@ static lp_status remove_inputs(replacer *r, lp_error *err)
     return LP_OK;
 }
 
-static lp_status add_outputs(replacer *r, const lp_task_result *result, lp_error *err)
+static lp_status add_outputs(replacer *r, const lp_replacement *replacement, lp_error *err)
 {
-    for (size_t i = 0; i < result->outputs.count; i++) {
-        const lp_data_file *output = result->outputs.items[i];
-        for (size_t k = 0; k < result->replaced.count; k++) {
-            if (lp_partition_compare(output->partition, result->replaced.items[k]->partition) !=
-                0) {
-                return lp_fail(err, LP_REFUSED,
-                               "%s is not in the partition of the files it replaces",
-                               output->location);
-            }
-        }
-        LP_TRY_ALLOC(LP_PUSH(r->edit->arena, &r->edit->added, output), err);
+    const lp_file_list *outputs = &replacement->result->outputs;
+    lp_data_file *added = LP_NEW(r->edit->arena, lp_data_file, outputs->count);
+    LP_TRY_ALLOC(added, err);
+    for (size_t i = 0; i < outputs->count; i++) {
+        added[i] = *outputs->items[i];
+        added[i].order = added[i].is_ordered ? replacement->order : NULL;
+        LP_TRY_ALLOC(LP_PUSH(r->edit->arena, &r->edit->added, &added[i]), err);
     }
     return LP_OK;
 }
@@ -198,6 +228,9 @@ static lp_status replace(replacer *r, lp_error *err)
     const lp_change *change = r->change;
     for (size_t i = 0; i < change->replacement_count; i++) {
         LP_TRY(claim_inputs(r, &change->replacements[i], err));
+        if (moves_rows(change->replacements[i].result)) {
+            LP_TRY(check_move(r, &change->replacements[i], err));
+        }
     }
     LP_TRY(remove_inputs(r, err));
     const char *conflict = NULL;
@@ -205,7 +238,7 @@ static lp_status replace(replacer *r, lp_error *err)
         if (change->replacements[i].conflict) {
             conflict = change->replacements[i].conflict;
         } else {
-            LP_TRY(add_outputs(r, change->replacements[i].result, err));
+            LP_TRY(add_outputs(r, &change->replacements[i], err));
         }
     }
     if (lp_ice_edit_rewritten_count(r->edit) > 0) {

@@ -56,6 +56,13 @@ static lp_status attach_deletes(scanner *s, const lp_ice_file *file, lp_data_fil
     return LP_OK;
 }
 
+static const lp_order *order_of(const lp_ice_metadata *metadata, const lp_ice_file *file)
+{
+    const lp_ice_sort_order *found =
+        lp_ice_sort_order_by_id(&metadata->sort_orders, file->sort_order_id);
+    return found && found->order.key_count > 0 ? &found->order : NULL;
+}
+
 static lp_status visit_file(scanner *s, const lp_ice_file *file, lp_error *err)
 {
     const lp_ice_metadata *metadata = &s->table->metadata;
@@ -68,6 +75,7 @@ static lp_status visit_file(scanner *s, const lp_ice_file *file, lp_error *err)
         .arrival = arrival_of(metadata, file),
         .first_row_id = file->first_row_id,
         .row_version = metadata->format_version >= 3 ? file->sequence : LP_UNKNOWN,
+        .order = order_of(metadata, file),
         .columns = s->metrics.stats,
         .column_count = s->metrics.column_count,
     };
