@@ -59,13 +59,40 @@ static lp_status pass_action(void *argument, lp_json *action, lp_error *err)
     return stream->visit(stream->argument, action, err);
 }
 
+/* Some writers fill a struct that should be null with nulls, zeros or empty strings. */
+static bool is_hollow(const lp_json *value)
+{
+    if (value->kind == LP_JSON_STRING || value->kind == LP_JSON_NUMBER) {
+        return value->length == 0 || (value->kind == LP_JSON_NUMBER && !strcmp(value->text, "0"));
+    }
+    bool hollow = !value->boolean;
+    for (size_t i = 0; hollow && i < lp_json_count(value); i++) {
+        hollow = is_hollow(value->members.items[i].value);
+    }
+    return hollow;
+}
+
+static lp_status pass_row(void *argument, lp_json *row, lp_error *err)
+{
+    for (size_t i = row->members.count; i-- > 0;) {
+        lp_json *action = row->members.items[i].value;
+        const lp_json *vector = lp_json_get(action, "deletionVector");
+        if (is_hollow(action)) {
+            lp_json_remove_at(row, i);
+        } else if (vector && is_hollow(vector)) {
+            lp_json_remove(action, "deletionVector");
+        }
+    }
+    return pass_action(argument, row, err);
+}
+
 static lp_status stream_parquet(lp_store *store, const lp_delta_log_file *file,
                                 action_stream *stream, lp_error *err)
 {
     lp_pq_file parquet = {0};
     lp_status status = lp_pq_file_open(&parquet, store, file->location, file->size, err);
     if (status == LP_OK) {
-        status = lp_pq_records_read(&parquet, wants_leaf, pass_action, stream, err);
+        status = lp_pq_records_read(&parquet, wants_leaf, pass_row, stream, err);
     }
     lp_pq_file_close(&parquet);
     return status;

@@ -92,6 +92,19 @@ def test_sidecars_hold_the_files_of_a_checkpoint(lakepack, table):
     assert listed(lakepack, table) == expected
 
 
+def test_a_struct_of_nulls_in_a_checkpoint_is_no_action(lakepack, table):
+    def filled(array):
+        if not pa.types.is_struct(array.type):
+            return array
+        return pa.StructArray.from_arrays(list(map(filled, array.flatten())), array.type.names)
+
+    before = table.read()
+    whole = pq.read_table(checkpoint_path(table, 3)).to_struct_array().combine_chunks()
+    pq.write_table(pa.Table.from_struct_array(filled(whole)), checkpoint_path(table, 3))
+    assert lakepack("optimize", table, "--where", "part = 'a'")["files_after"] == 6
+    assert_same_rows(table.read(), before)
+
+
 @pytest.mark.parametrize("lacks", ["first part", "last part", "sidecar", "any bytes"])
 def test_an_incomplete_checkpoint_is_passed_over(lakepack, table, lacks):
     expected = paths(table)

@@ -6,6 +6,7 @@ import math
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -116,6 +117,9 @@ def test_deltalake_finds_rows_at_the_edges(lakepack, new_table, source):
     if source == "commit":
         drop_checkpoints(table)
     assert {where: table.read(where)["n"].to_pylist() for where in FILTERS} == FILTERS
+    # This reader turns statistics into guarantees for Arrow, and these columns have no bounds.
+    dataset = table.open().to_pyarrow_dataset()
+    assert dataset.to_table(filter=pc.field("flag") & pc.field("real").is_nan()).num_rows == 1
 
 
 @pytest.mark.parametrize("properties", [None, STRUCT_ONLY], ids=["json", "struct"])
