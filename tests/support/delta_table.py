@@ -7,9 +7,8 @@ from urllib.parse import quote, unquote
 
 import deltalake
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from support.table import LiveFile, Table
+from support.table import LiveFile, Table, row_count
 
 
 class DeltaTable(Table):
@@ -47,7 +46,7 @@ class DeltaTable(Table):
             "size": path.stat().st_size,
             "modificationTime": int(time.time() * 1000),
             "dataChange": True,
-            "stats": json.dumps({"numRecords": pq.read_metadata(path).num_rows}),
+            "stats": json.dumps({"numRecords": row_count(path)}),
         }
 
     def commit(self, *actions):

@@ -7,7 +7,6 @@ from abc import abstractmethod
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.noop import NoopCatalog
 from pyiceberg.catalog.sql import SqlCatalog
@@ -25,7 +24,7 @@ from pyiceberg.table.update import update_table_metadata
 from pyiceberg.transforms import parse_transform
 from pyiceberg.typedef import Record
 
-from support.table import LiveFile, Table
+from support.table import LiveFile, Table, row_count
 
 NAMESPACE, NAME = "db", "t"
 
@@ -74,7 +73,7 @@ class IcebergTable(Table):
                     file_path=f"file://{path}",
                     file_format=FileFormat.PARQUET,
                     partition=Record(*values),
-                    record_count=pq.read_metadata(path).num_rows,
+                    record_count=row_count(path),
                     file_size_in_bytes=path.stat().st_size,
                 )
                 file.spec_id = spec.spec_id

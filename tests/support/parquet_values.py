@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from support import thrift
@@ -24,7 +25,7 @@ NUMBER_FORMATS = {
 
 
 class Order:
-    """Turns a leaf's bounds and physical values into Python values that sort as its type does."""
+    """Reads a leaf's bounds and physical values in the order of its type."""
 
     def __init__(self, element):
         logical = element.logicalType or thrift.Struct("LogicalType")
@@ -43,13 +44,17 @@ class Order:
             return struct.unpack(self.format, data)[0]
         return int.from_bytes(data, signed=True) if self.is_decimal else data
 
-    def values(self, array):
-        values = array.drop_null().to_pylist()
+    def extremes(self, array):
+        """The least and the greatest value but NaN, and how many are NaN."""
         if self.is_unsigned:
-            return [value % 2**array.type.bit_width for value in values]
-        if values and isinstance(values[0], bytes) and (self.format or self.is_decimal):
-            return [self.decode(value) for value in values]
-        return values
+            array = array.view(pa.uint32() if array.type == pa.int32() else pa.uint64())
+        if self.format == "<e":
+            array = array.view(pa.float16()).cast(pa.float32())
+        if self.is_decimal and not self.format:
+            values = [self.decode(value) for value in array.drop_null().to_pylist()]
+            return min(values, default=None), max(values, default=None), 0
+        ordered = array.filter(pc.invert(pc.is_nan(array))) if self.is_float else array.drop_null()
+        return *pc.min_max(ordered).as_py().values(), len(array) - array.null_count - len(ordered)
 
 
 @dataclass
@@ -58,16 +63,13 @@ class Facts:
 
     entries: int
     nulls: int
-    nans: int
     low: object
     high: object
+    nans: int
 
     @classmethod
     def of(cls, array, order):
-        values = order.values(array)
-        ordered = [value for value in values if not math.isnan(value)] if order.is_float else values
-        low, high = min(ordered, default=None), max(ordered, default=None)
-        return cls(len(array), array.null_count, len(values) - len(ordered), low, high)
+        return cls(len(array), array.null_count, *order.extremes(array))
 
 
 def check_values(file):

@@ -94,6 +94,8 @@ def row_counts(rows):
 
 def assert_same_rows(actual, expected):
     """Either side may be what `row_counts` takes or returns."""
+    if _plainly_equal(actual, expected):
+        return
     actual, expected = row_counts(actual), row_counts(expected)
     if actual != expected:
         raise AssertionError(
@@ -101,6 +103,25 @@ def assert_same_rows(actual, expected):
             + _sample("missing", expected - actual)
             + _sample("unexpected", actual - expected)
         )
+
+
+def _plainly_equal(*sides):
+    """A quick way to say yes, for rows in the same order. To Arrow, 0.0 equals -0.0."""
+    sides = [side if isinstance(side, list) else [side] for side in sides]
+    tables = [table for side in sides for table in side]
+    if not all(sides) or not all(isinstance(table, pa.Table) for table in tables):
+        return False
+    schema = tables[0].schema
+    if any(table.schema != schema for table in tables) or any(map(_has_floats, schema.types)):
+        return False
+    actual, expected = map(pa.concat_tables, sides)
+    return actual.equals(expected)
+
+
+def _has_floats(kind):
+    wrapped = getattr(kind, "storage_type", None) or getattr(kind, "value_type", None)
+    inner = [wrapped] if wrapped else [kind.field(n).type for n in range(kind.num_fields)]
+    return pa.types.is_floating(kind) or any(map(_has_floats, inner))
 
 
 def _sample(title, rows):

@@ -18,6 +18,12 @@ class LiveFile:
     partition: tuple
 
 
+def row_count(path):
+    """From the row groups: some writers leave the footer's own count at zero."""
+    footer = pq.read_metadata(path)
+    return sum(footer.row_group(n).num_rows for n in range(footer.num_row_groups))
+
+
 class Table(ABC):
     """A table that lies wholly under `root`, its catalog included. Nothing is cached."""
 

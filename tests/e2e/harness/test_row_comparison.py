@@ -18,6 +18,7 @@ def column(values, kind=None):
     [
         ([1, 1, 2], [1, 2, 2], pa.int64()),
         ([0.0], [-0.0], pa.float32()),
+        ([[{"a": 0.0}]], [[{"a": -0.0}]], pa.list_(pa.struct([("a", pa.float64())]))),
         ([NAN], [-NAN], pa.float64()),
         ([1], [2], pa.timestamp("ns")),
         ([None], [[]], pa.list_(pa.int32())),
