@@ -14,8 +14,6 @@ foreach(source ${UNIT_TESTS})
 endforeach()
 
 # The end-to-end tests look for it beside lakepack.
-if(MAIN)
-    add_executable(lakepack-faulty support/faulty_main.c)
-    target_link_libraries(lakepack-faulty PRIVATE lakepack_core)
-    set_target_properties(lakepack-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-endif()
+add_executable(lakepack-faulty support/faulty_main.c)
+target_link_libraries(lakepack-faulty PRIVATE lakepack_core)
+set_target_properties(lakepack-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
