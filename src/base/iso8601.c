@@ -119,6 +119,17 @@ bool lp_iso_parse_timestamp(lp_cursor text, lp_int128 *nanos)
     return true;
 }
 
+bool lp_iso_names_zone(lp_cursor text)
+{
+    int64_t unused;
+    text = lp_cursor_trim(text);
+    if (!take_date(&text, &unused) || text.len == 0) {
+        return false;
+    }
+    lp_cursor_skip(&text, 1);
+    return take_time(&text, &unused) && text.len > 0;
+}
+
 void lp_iso_format_year(int64_t year, lp_buffer *out)
 {
     if (year >= 0 && year <= 9999) {

@@ -16,6 +16,9 @@ bool lp_iso_parse_time(lp_cursor text, int64_t *nanos);
 /* A date; then, optionally, a T or a space, a time, and Z, UTC or an offset. Since 1970, UTC. */
 bool lp_iso_parse_timestamp(lp_cursor text, lp_int128 *nanos);
 
+/* Whether a timestamp names its zone, and so is not merely taken as UTC. */
+bool lp_iso_names_zone(lp_cursor text);
+
 void lp_iso_format_year(int64_t year, lp_buffer *out);
 void lp_iso_format_date(int64_t days, lp_buffer *out);
 

@@ -61,7 +61,9 @@ static void show_check(const lp_json *result, bool succeeded, lp_screen *screen)
                        lp_json_text_or(problem, "location", ""));
         lp_screen_line(screen, "  %s", lp_json_text_or(problem, "detail", ""));
     }
-    if (succeeded) {
+    if (lp_json_integer_or(lp_json_get(result, "repair"), "file_count", 0) > 0) {
+        lp_view_repair(result, screen);
+    } else if (succeeded) {
         lp_screen_line(screen, "Checked %s and %s of version %s: no problems.",
                        lp_words_counted(result, "file_count", "data file").text,
                        lp_words_counted(result, "delete_file_count", "delete file").text,
@@ -99,7 +101,9 @@ static const lp_view views[] = {
     {&lp_describe_operation, .show = lp_view_describe},
     {&lp_files_operation, .show_row = show_location},
     {&lp_optimize_operation, .show = lp_view_optimize},
-    {&lp_check_operation, .show = show_check},
+    {&lp_history_operation, .show = lp_view_history},
+    {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
+    {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
     {&lp_demo_operation, .show = show_demo},
 };
 

@@ -22,6 +22,13 @@ const lp_view *lp_view_of(const lp_operation *operation);
 
 void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_history(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_restore(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_restore_preview(const lp_json *result, lp_screen *screen);
+
+/* The part of a check that tells of a repair with files to drop. */
+void lp_view_repair(const lp_json *result, lp_screen *screen);
+void lp_view_repair_preview(const lp_json *result, lp_screen *screen);
 
 /* The part of a description that tells of its files' sizes. */
 void lp_view_file_sizes(const lp_json *description, lp_screen *screen);

@@ -113,20 +113,23 @@ static lp_status open_newest(lp_call *call, const char *table, lp_error *err)
     return status;
 }
 
-lp_status lp_call_open_table(lp_call *call, lp_error *err)
+lp_status lp_call_open_newest(lp_call *call, lp_error *err)
 {
     const lp_status status = open_newest(call, lp_request_get(call->request, "table")->text, err);
     if (status != LP_OK) {
         call->table = NULL;
         return status;
     }
-    const lp_argument *version = lp_request_get(call->request, "version");
-    if (version->given) {
-        LP_TRY(lp_call_reopen_table(call, version->number, err));
-    }
     lp_json_set_text(call->arena, call->result, "location", call->table->location);
     lp_json_set_text(call->arena, call->result, "format", call->table->format);
     return LP_OK;
+}
+
+lp_status lp_call_open_table(lp_call *call, lp_error *err)
+{
+    LP_TRY(lp_call_open_newest(call, err));
+    const lp_argument *version = lp_request_get(call->request, "version");
+    return version->given ? lp_call_reopen_table(call, version->number, err) : LP_OK;
 }
 
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err)

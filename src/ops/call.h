@@ -43,6 +43,9 @@ struct lp_call {
 /* Opens the table that the request names, at its `version` if it has one. */
 lp_status lp_call_open_table(lp_call *call, lp_error *err);
 
+/* Opens its newest version, whatever the request's `version` is for. */
+lp_status lp_call_open_newest(lp_call *call, lp_error *err);
+
 /* Puts another version, or LP_VERSION_HEAD, in place of the open table, which is closed. */
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err);
 

@@ -4,14 +4,15 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "ops/call.h"
+#include "ops/confirm.h"
 #include "ops/deletes.h"
 #include "ops/registry.h"
+#include "ops/repair.h"
 #include "ops/result.h"
 #include "parquet/file.h"
 #include "rewrite/digest.h"
 
-enum { TABLE, DIGEST, VERSION };
+enum { TABLE, DIGEST, VERSION, REPAIR, DRY_RUN, YES };
 
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
@@ -19,6 +20,10 @@ static const lp_parameter parameters[] = {
                 .help = "Also decode every row, and print a digest that ignores order and layout",
                 .remote = true},
     [VERSION] = LP_VERSION_PARAMETER,
+    [REPAIR] = {"repair", LP_PARAMETER_FLAG,
+                .help = "Drop the data files that are gone from the table, and so their rows"},
+    [DRY_RUN] = LP_DRY_RUN_PARAMETER,
+    [YES] = LP_YES_PARAMETER,
     {0},
 };
 
@@ -31,11 +36,15 @@ static const lp_result_column columns[] = {
     {"problems", LP_COLUMN_LIST, "Each file that is missing, unreadable or not as recorded"},
     {"digest", LP_COLUMN_TEXT, "The digest of the live rows, if asked for"},
     {"live_rows", LP_COLUMN_INTEGER, "The rows that it covers"},
+    {"dry_run", LP_COLUMN_BOOLEAN, "Whether the repair is only a preview"},
+    LP_REPAIR_COLUMN,
     {0},
 };
 
 /* A stored vector's bitmap has its length before it, and its checksum after. */
 enum { VECTOR_FRAME_SIZE = 8 };
+
+static const char MISSING[] = "missing";
 
 /* What the table records of a file. */
 typedef struct {
@@ -178,7 +187,7 @@ static lp_status inspect_file(void *argument, size_t index, lp_error *err)
         return status;
     }
     if (status == LP_NOT_FOUND) {
-        return record(out, "missing", "the table names it, but it is not there", err);
+        return record(out, MISSING, "the table names it, but it is not there", err);
     }
     if (status != LP_OK) {
         return record_unreadable(session->store, &recorded, out, err);
@@ -267,9 +276,67 @@ static lp_status report_digest(const inspection *check, lp_error *err)
     return LP_OK;
 }
 
+/* Fails if the files that a repair keeps, or their deletes, have problems. */
+static lp_status report_remainder(const inspection *check, lp_delete_set *kept, lp_error *err)
+{
+    const char *data = NULL;
+    for (size_t i = 0; i < check->files.count; i++) {
+        if (check->findings[i].problem != MISSING) {
+            LP_TRY(lp_delete_set_add(kept, check->files.items[i], err));
+            data = check->findings[i].problem ? check->files.items[i]->location : data;
+        }
+    }
+    for (size_t i = 0; i < check->deletes.files.count; i++) {
+        const lp_delete_file *file = check->deletes.files.items[i];
+        if (check->findings[check->files.count + i].problem && lp_delete_set_has(kept, file)) {
+            return lp_fail(err, LP_CORRUPT,
+                           "the delete file %s is missing or damaged, and is not dropped, since "
+                           "deleted rows would come back; put it back, or restore another version",
+                           file->location);
+        }
+    }
+    return data ? lp_fail(err, LP_CORRUPT,
+                          "%s is damaged or cannot be read; only files that are gone are dropped",
+                          data)
+                : LP_OK;
+}
+
+static lp_status repair(const inspection *check, lp_error *err)
+{
+    lp_call *call = check->call;
+    const bool dry_run = call->arguments[DRY_RUN].number;
+    lp_json_set_boolean(call->arena, call->result, "dry_run", dry_run);
+    lp_file_list missing = {0};
+    for (size_t i = 0; i < check->files.count; i++) {
+        if (check->findings[i].problem == MISSING) {
+            LP_TRY_ALLOC(LP_PUSH(&call->scratch, &missing, check->files.items[i]), err);
+        }
+    }
+    LP_TRY(lp_repair(call, &missing, check->files.count, dry_run, err));
+    lp_delete_set kept = {0};
+    const lp_status status = report_remainder(check, &kept, err);
+    lp_delete_set_release(&kept);
+    return status;
+}
+
+static lp_status check_request(const lp_call *call, lp_error *err)
+{
+    const lp_argument *arguments = call->arguments;
+    if (!arguments[REPAIR].number) {
+        return arguments[DRY_RUN].number || arguments[YES].number
+                   ? lp_fail(err, LP_USAGE, "--dry-run and --yes go with --repair")
+                   : LP_OK;
+    }
+    if (arguments[VERSION].given || arguments[DIGEST].number) {
+        return lp_fail(err, LP_USAGE, "--repair goes with neither --version nor --digest");
+    }
+    return lp_call_check_confirmable(call, err);
+}
+
 static lp_status inspect_table(inspection *check, lp_error *err)
 {
     lp_call *call = check->call;
+    LP_TRY(check_request(call, err));
     lp_call_begin_phase(call, "listing files", 0);
     LP_TRY(lp_call_open_table(call, err));
     lp_table *table = call->table;
@@ -288,6 +355,9 @@ static lp_status inspect_table(inspection *check, lp_error *err)
     LP_TRY(lp_parallel_for(pool, count, inspect_file, check, err));
     lp_error verdict;
     const lp_status status = report_findings(check, &verdict);
+    if (call->arguments[REPAIR].number) {
+        return repair(check, err);
+    }
     if (call->arguments[DIGEST].number && can_read_all(check)) {
         lp_call_begin_phase(call, "reading rows", bytes);
         LP_TRY(report_digest(check, err));
@@ -317,6 +387,7 @@ const lp_operation lp_check_operation = {
         (const lp_example[]){
             {"./orders", "Look for missing and damaged files"},
             {"./orders --digest --version 41", "The digest before a compaction, to compare"},
+            {"./orders --repair --dry-run", "See which rows dropping the missing files would lose"},
             {0},
         },
     .parameters = parameters,

@@ -14,6 +14,12 @@ lp_status lp_delete_set_add(lp_delete_set *set, const lp_data_file *file, lp_err
     return LP_OK;
 }
 
+bool lp_delete_set_has(const lp_delete_set *set, const lp_delete_file *file)
+{
+    const uintptr_t address = (uintptr_t)file;
+    return lp_map_find(&set->by_address, lp_cursor_of(&address, sizeof address)) != NULL;
+}
+
 void lp_delete_set_release(lp_delete_set *set)
 {
     lp_map_release(&set->by_address);

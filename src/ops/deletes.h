@@ -14,4 +14,5 @@ typedef struct {
 } lp_delete_set;
 
 lp_status lp_delete_set_add(lp_delete_set *set, const lp_data_file *file, lp_error *err);
+bool lp_delete_set_has(const lp_delete_set *set, const lp_delete_file *file);
 void lp_delete_set_release(lp_delete_set *set);

@@ -13,6 +13,7 @@
 #include "model/task.h"
 #include "model/write_spec.h"
 #include "store/store.h"
+#include "table/history.h"
 
 typedef struct lp_table lp_table;
 
@@ -43,6 +44,8 @@ typedef enum {
     LP_CHANGE_REPLACE, /* swap files for others that hold the same live rows */
     LP_CHANGE_TIDY,    /* rewrite manifests, or write a checkpoint */
     LP_CHANGE_ALTER,   /* change the layout or the properties, and no file */
+    LP_CHANGE_DROP,    /* replace files by nothing, and so lose their rows */
+    LP_CHANGE_RESTORE, /* go back to another version; any concurrent commit is a conflict */
 } lp_change_kind;
 
 /* Part of a replace, which is committed or dropped as a whole. */
@@ -58,6 +61,7 @@ typedef struct {
     lp_replacement *replacements;
     size_t replacement_count;
     const lp_alteration *alteration;
+    lp_table *restored;       /* another version of this table, from `reopen` */
     lp_properties parameters; /* of the command, for the table's history */
 } lp_change;
 
@@ -106,6 +110,16 @@ typedef struct {
      */
     lp_status (*check_alteration)(lp_table *table, const lp_alteration *alteration,
                                   const char **upgrade, lp_error *err);
+    /* Of the newest version. The result lives in `arena`, and borrows from the table too. */
+    lp_status (*history)(lp_table *table, const lp_history_options *options, lp_arena *arena,
+                         lp_history *out, lp_error *err);
+
+    /*
+     * LP_REFUSED, naming the cause, unless the format lets this version be taken back to `target`.
+     * It writes nothing, and leaves looking for the target's files to the caller.
+     */
+    lp_status (*check_restore)(lp_table *table, lp_table *target, lp_arena *arena,
+                               lp_restore_outlook *out, lp_error *err);
 
     void (*close)(lp_table *table);
 } lp_table_ops;
@@ -137,6 +151,7 @@ struct lp_table {
 
     /* What the table and its format ask of maintenance. */
     int64_t target_file_size; /* zero if the table does not say */
+    const char *append_only;  /* why no rows may be removed, or NULL */
     double purge_ratio;       /* a file with this share of its rows deleted is rewritten */
 };
 

@@ -157,6 +157,7 @@ lp_status lp_delta_file_parse(lp_delta_file_parser *parser, const lp_json *json,
     lp_delta_file *file = LP_NEW(parser->arena, lp_delta_file, 1);
     LP_TRY_ALLOC(file && (file->path = lp_arena_text(parser->arena, path)), err);
     file->is_live = is_live;
+    file->changes_data = lp_json_boolean_or(json, "dataChange", true);
     LP_TRY_NOTE(parse_details(parser, json, file, err), err, "in the action for %s", path);
     *out = file;
     return LP_OK;

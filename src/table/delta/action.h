@@ -18,8 +18,9 @@ typedef struct lp_delta_file {
     lp_delta_vector *vector;              /* or NULL */
     lp_delta_partition_values *partition; /* NULL in a remove that has none */
     bool is_live;                         /* an add, not a remove */
-    int64_t version;                      /* of the commit or checkpoint that holds it */
-    int64_t time_ms;                      /* modificationTime or deletionTimestamp; else zero */
+    bool changes_data;
+    int64_t version; /* of the commit or checkpoint that holds it */
+    int64_t time_ms; /* modificationTime or deletionTimestamp; else zero */
 
     /* LP_UNKNOWN where absent. */
     int64_t size;

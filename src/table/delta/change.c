@@ -44,18 +44,6 @@ static void release(changer *self)
     lp_arena_release(&self->arena);
 }
 
-static lp_status assign_row_ids(const lp_data_file *file, lp_delta_draft *draft, lp_arena *arena,
-                                lp_json *add, lp_error *err)
-{
-    lp_json_set_integer(arena, add, "baseRowId", draft->next_row_id);
-    lp_json_set_integer(arena, add, "defaultRowCommitVersion", draft->version);
-    if (file->rows < 0 ||
-        __builtin_add_overflow(draft->next_row_id, file->rows, &draft->next_row_id)) {
-        return lp_fail(err, LP_REFUSED, "no row ids can be given to %s", file->location);
-    }
-    return LP_OK;
-}
-
 static lp_status write_add(changer *self, const lp_data_file *file, lp_delta_draft *draft,
                            lp_error *err)
 {
@@ -78,7 +66,7 @@ static lp_status write_add(changer *self, const lp_data_file *file, lp_delta_dra
         lp_delta_tag_add(table, self->order, self->cube_id, add, arena);
     }
     if (table->settings.assigns_row_ids) {
-        LP_TRY(assign_row_ids(file, draft, arena, add, err));
+        LP_TRY(lp_delta_draft_row_ids(draft, file->location, file->rows, add, arena, err));
     }
     return lp_delta_action_write("add", add, arena, &draft->actions, err);
 }
@@ -223,7 +211,8 @@ static lp_status write_removes(changer *self, lp_delta_draft *draft, tally *remo
             continue;
         }
         lp_arena_reset(&self->scratch);
-        lp_json *remove = lp_delta_remove_json(each->action, draft->now_ms, false, &self->scratch);
+        lp_json *remove = lp_delta_remove_json(
+            each->action, draft->now_ms, self->change->kind == LP_CHANGE_DROP, &self->scratch);
         LP_TRY(lp_delta_action_write("remove", remove, &self->scratch, &draft->actions, err));
         removed->files++;
         removed->bytes += each->action->size;
@@ -274,7 +263,9 @@ static lp_status replace(changer *self, lp_commit_result *out, lp_error *err)
     }
     LP_TRY(match_inputs(self, err));
     LP_TRY(lp_delta_stats_columns(self->table, &self->arena, &self->stats_columns, err));
-    const lp_delta_transaction transaction = {.operation = "OPTIMIZE",
+    const bool drops = change->kind == LP_CHANGE_DROP;
+    const lp_delta_transaction transaction = {.operation = drops ? "FSCK" : "OPTIMIZE",
+                                              .changes_data = drops,
                                               .parameters = &change->parameters,
                                               .rebase = drop_touched,
                                               .write = write_replace,

@@ -181,6 +181,17 @@ void lp_delta_draft_metric(lp_delta_draft *draft, const char *name, int64_t valu
                 digits ? lp_json_text(&draft->arena, digits) : NULL);
 }
 
+lp_status lp_delta_draft_row_ids(lp_delta_draft *draft, const char *name, int64_t rows,
+                                 lp_json *add, lp_arena *arena, lp_error *err)
+{
+    lp_json_set_integer(arena, add, "baseRowId", draft->next_row_id);
+    lp_json_set_integer(arena, add, "defaultRowCommitVersion", draft->version);
+    if (rows < 0 || __builtin_add_overflow(draft->next_row_id, rows, &draft->next_row_id)) {
+        return lp_fail(err, LP_REFUSED, "no row ids can be given to %s", name);
+    }
+    return LP_OK;
+}
+
 static lp_json *draft_info(const committer *self, lp_delta_draft *draft)
 {
     const lp_delta_transaction *transaction = self->transaction;

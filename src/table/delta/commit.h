@@ -46,6 +46,10 @@ lp_status lp_delta_commit(lp_delta_table *table, const lp_delta_transaction *tra
 
 void lp_delta_draft_metric(lp_delta_draft *draft, const char *name, int64_t value);
 
+/* Gives the add of a file of so many rows the next row ids. `name` is for the error. */
+lp_status lp_delta_draft_row_ids(lp_delta_draft *draft, const char *name, int64_t rows,
+                                 lp_json *add, lp_arena *arena, lp_error *err);
+
 /* A commitInfo with the members that all our commits have. */
 lp_json *lp_delta_commit_info(const char *operation, const lp_properties *parameters,
                               const char *transaction_id, int64_t now_ms, lp_arena *arena);

@@ -199,6 +199,7 @@ static lp_status keep_sidecar(lp_delta_entry *entry, const lp_json *json, lp_err
 
 static lp_status keep_commit_info(lp_delta_entry *entry, const lp_json *info, lp_error *err)
 {
+    LP_TRY(keep_json(entry, info, &entry->info, err));
     const char *id = lp_json_text_or(info, "txnId", NULL);
     if (id) {
         LP_TRY_ALLOC(entry->transaction_id = lp_arena_text(&entry->arena, id), err);

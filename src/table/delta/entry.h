@@ -22,6 +22,7 @@ typedef struct {
     lp_delta_log_files sidecars;
 
     /* From commitInfo, whose form is the writer's choice. */
+    lp_json *info;              /* or NULL */
     const char *transaction_id; /* or NULL */
     int64_t in_commit_ms;       /* or LP_UNKNOWN */
     bool is_our_compaction;

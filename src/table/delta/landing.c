@@ -16,9 +16,15 @@ static const lp_delta_checkpoint *find_suspect(const lp_delta_log *log,
     return NULL;
 }
 
-/* A file that we added has a name that only our commit can have told the checkpoint. */
+/*
+ * A file that we added has a name that only our commit can have told the checkpoint. A restore
+ * adds old names, which tell nothing.
+ */
 static verdict judge_by_files(const lp_delta_snapshot *later, lp_delta_entry *ours)
 {
+    if (strcmp(lp_json_text_or(ours->info, "operation", ""), "RESTORE") == 0) {
+        return UNDECIDED;
+    }
     bool has_adds = false;
     bool removes_hold = true;
     for (const lp_delta_file *file = ours->files; file; file = file->next) {

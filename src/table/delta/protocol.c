@@ -151,3 +151,49 @@ bool lp_delta_protocol_equal(const lp_delta_protocol *a, const lp_delta_protocol
     }
     return equal;
 }
+
+bool lp_delta_protocol_covers(const lp_delta_protocol *wider, const lp_delta_protocol *other)
+{
+    bool covers = true;
+    for (size_t i = 0; covers && i < other->features.count; i++) {
+        covers = lists(wider, other->features.items[i]);
+    }
+    return covers;
+}
+
+static void list_feature(lp_json *protocol, const char *name, lp_arena *arena)
+{
+    lp_json *readers = lp_json_get(protocol, "readerFeatures");
+    lp_json_push(arena, lp_json_get(protocol, "writerFeatures"), lp_json_text(arena, name));
+    for (size_t i = 0; readers && i < LP_COUNT(KNOWN); i++) {
+        if (KNOWN[i].binds_readers && strcmp(KNOWN[i].name, name) == 0) {
+            lp_json_push(arena, readers, lp_json_text(arena, name));
+        }
+    }
+}
+
+lp_json *lp_delta_protocol_merge(const lp_delta_protocol *a, const lp_delta_protocol *b,
+                                 lp_arena *arena)
+{
+    const int64_t reader = LP_MAX(a->reader_version, b->reader_version);
+    const int64_t writer = LP_MAX(a->writer_version, b->writer_version);
+    lp_json *json = lp_json_object(arena);
+    lp_json_set_integer(arena, json, "minReaderVersion", reader);
+    lp_json_set_integer(arena, json, "minWriterVersion", writer);
+    if (writer < LISTING_WRITER) {
+        return json;
+    }
+    if (reader >= LISTING_READER) {
+        lp_json_set(arena, json, "readerFeatures", lp_json_array(arena));
+    }
+    lp_json_set(arena, json, "writerFeatures", lp_json_array(arena));
+    for (size_t i = 0; i < a->features.count; i++) {
+        list_feature(json, a->features.items[i], arena);
+    }
+    for (size_t i = 0; i < b->features.count; i++) {
+        if (!lists(a, b->features.items[i])) {
+            list_feature(json, b->features.items[i], arena);
+        }
+    }
+    return json;
+}

@@ -23,3 +23,10 @@ lp_status lp_delta_protocol_check_writer(const lp_delta_protocol *protocol, lp_e
 bool lp_delta_protocol_has(const lp_delta_protocol *protocol, const char *feature);
 
 bool lp_delta_protocol_equal(const lp_delta_protocol *a, const lp_delta_protocol *b);
+
+/* Whether `wider` supports all that `other` does. */
+bool lp_delta_protocol_covers(const lp_delta_protocol *wider, const lp_delta_protocol *other);
+
+/* The value of "protocol" that supports what either does. NULL when out of memory. */
+lp_json *lp_delta_protocol_merge(const lp_delta_protocol *a, const lp_delta_protocol *b,
+                                 lp_arena *arena);

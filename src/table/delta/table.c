@@ -2,6 +2,7 @@
 
 #include "table/delta/clustering.h"
 #include "table/delta/delta.h"
+#include "table/delta/history.h"
 
 /* Spark's optimize.maxDeletedRowsRatio. */
 #define PURGE_RATIO 0.05
@@ -30,7 +31,10 @@ static lp_status commit(lp_table *base, lp_change *change, lp_commit_result *out
     switch (change->kind) {
     case LP_CHANGE_APPEND:
         return lp_delta_append(table, change, out, err);
+    case LP_CHANGE_RESTORE:
+        return lp_delta_restore(table, change, out, err);
     case LP_CHANGE_REPLACE:
+    case LP_CHANGE_DROP:
         return lp_delta_replace(table, change, out, err);
     case LP_CHANGE_ALTER:
         return lp_delta_alter(table, change, out, err);
@@ -57,6 +61,8 @@ static const lp_table_ops OPS = {
     .write_spec = lp_delta_write_spec,
     .commit = commit,
     .check_alteration = lp_delta_check_alteration,
+    .history = lp_delta_history,
+    .check_restore = lp_delta_check_restore,
     .close = close_table,
 };
 
@@ -96,6 +102,9 @@ static lp_status load(lp_delta_table *table, const char *root, int64_t version, 
     base->spec = &metadata->spec;
     base->properties = metadata->properties;
     base->target_file_size = table->settings.target_file_size;
+    if (lp_delta_is_enabled(metadata, "appendOnly", "delta.appendOnly")) {
+        base->append_only = "delta.appendOnly is true, which forbids removing rows";
+    }
     LP_TRY_ALLOC(base->format_version && LP_PUSH(&table->arena, &base->specs, base->spec), err);
     return lp_delta_layout_read(table, err);
 }

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "table/iceberg/alter.h"
+#include "table/iceberg/history.h"
 #include "table/iceberg/repack.h"
 #include "table/iceberg/replace.h"
 #include "table/iceberg/snapshot.h"
@@ -21,8 +22,8 @@
 #include "table/iceberg/tidy.h"
 
 /*
- * Iceberg's usual four retries would let a busy table defeat us. A retry costs a manifest list, so
- * we make many, and soon.
+ * Iceberg's usual four retries would let a busy table defeat us. A retry costs a manifest list,
+ * so we make many, and soon.
  */
 enum { LEAST_RETRIES = 100, FIRST_WAIT_MS = 5, LONGEST_WAIT_MS = 400, SEARCHES = 4 };
 
@@ -83,7 +84,8 @@ static lp_status plan_edit(committer *c, lp_ice_edit *edit, lp_error *err)
         edit->added = c->change->appended;
         return LP_OK;
     }
-    edit->operation = "replace"; /* which incremental readers skip */
+    /* Incremental readers skip a replace. */
+    edit->operation = c->change->kind == LP_CHANGE_DROP ? "delete" : "replace";
     if (c->change->kind == LP_CHANGE_TIDY) {
         return lp_ice_edit_tidy(edit, target_size, INT64_MAX, err);
     }
@@ -233,6 +235,9 @@ static lp_status attempt_until_settled(committer *c, lp_error *err)
 lp_status lp_ice_commit(lp_table *base, lp_change *change, lp_commit_result *out, lp_error *err)
 {
     lp_ice_table *table = lp_ice_table_of(base);
+    if (change->kind == LP_CHANGE_RESTORE) {
+        return lp_ice_restore(table, change, out, err);
+    }
     *out = (lp_commit_result){0};
     if (change->kind == LP_CHANGE_ALTER) {
         return lp_ice_alter(table, change->alteration, out, err);

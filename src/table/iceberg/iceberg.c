@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "catalog/version_hint.h"
 #include "table/iceberg/alter.h"
+#include "table/iceberg/history.h"
 #include "table/iceberg/state.h"
 #include "table/iceberg/tidy.h"
 
@@ -29,6 +30,8 @@ static const lp_table_ops OPS = {
     .write_spec = lp_ice_write_spec,
     .commit = lp_ice_commit,
     .check_alteration = lp_ice_check_alteration,
+    .history = lp_ice_history,
+    .check_restore = lp_ice_check_restore,
     .close = close_table,
 };
 

@@ -105,12 +105,10 @@ static lp_json *require_head(const lp_ice_metadata *head, lp_arena *arena)
     return requirements;
 }
 
-static lp_json *advance_main(const lp_ice_metadata *head, int64_t id, lp_json *snapshot,
-                             lp_arena *arena)
+/* Adds the update to `updates`, and returns them. */
+static lp_json *point_main(const lp_ice_metadata *head, int64_t id, lp_json *updates,
+                           lp_arena *arena)
 {
-    lp_json *updates = lp_json_array(arena);
-    lp_json_set(arena, push_step(arena, updates, "action", "add-snapshot"), "snapshot", snapshot);
-
     /* The update replaces the whole reference, so its retention settings are repeated. */
     const lp_json *old = lp_json_get(lp_json_get(head->stored.metadata, "refs"), "main");
     const bool has_settings = old && old->kind == LP_JSON_OBJECT;
@@ -121,6 +119,24 @@ static lp_json *advance_main(const lp_ice_metadata *head, int64_t id, lp_json *s
     lp_json_set_integer(arena, step, "snapshot-id", id);
     lp_json_set_text(arena, step, "type", "branch");
     return updates;
+}
+
+static lp_json *advance_main(const lp_ice_metadata *head, int64_t id, lp_json *snapshot,
+                             lp_arena *arena)
+{
+    lp_json *updates = lp_json_array(arena);
+    lp_json_set(arena, push_step(arena, updates, "action", "add-snapshot"), "snapshot", snapshot);
+    return point_main(head, id, updates, arena);
+}
+
+lp_status lp_ice_move_main(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
+                           lp_arena *arena, lp_error *err)
+{
+    const lp_catalog_change change = {require_head(head, arena),
+                                      point_main(head, id, lp_json_array(arena), arena)};
+    LP_TRY(lp_json_check(change.requirements, err));
+    LP_TRY(lp_json_check(change.updates, err));
+    return catalog->ops->commit(catalog, &head->stored, &change, err);
 }
 
 lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
