@@ -31,6 +31,7 @@ typedef struct {
     int32_t field_id;
     const lp_value *standing; /* distinct, in any order; null may be among them */
     size_t standing_count;
+    const char *name_prefix; /* for their files, in place of the task's; may be NULL */
 } lp_dynamic_partition;
 
 typedef struct {

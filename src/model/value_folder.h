@@ -1,0 +1,13 @@
+/*
+ * value_folder.h: the folder of a value that stands alone, under dynamic partitioning.
+ */
+#pragma once
+
+#include "model/write_spec.h"
+
+/* Appends "country=us/", escaped as a partition's folder is. The field must be in the spec. */
+void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const lp_value *value,
+                            lp_buffer *out);
+
+/* The "us" of a location in such a folder, still escaped. It survives a renaming of the column. */
+lp_cursor lp_value_folder_value(const char *location);
