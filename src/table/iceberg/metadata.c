@@ -121,6 +121,27 @@ static lp_status parse_snapshots(lp_ice_metadata *metadata, lp_error *err)
     return LP_OK;
 }
 
+/* These may be absent, but one of the wrong kind must not pass for an empty one. */
+static lp_status check_containers(const lp_json *json, lp_error *err)
+{
+    static const struct {
+        const char *key;
+        lp_json_kind kind;
+    } CONTAINERS[] = {
+        {"properties", LP_JSON_OBJECT},  {"refs", LP_JSON_OBJECT},
+        {"schemas", LP_JSON_ARRAY},      {"partition-specs", LP_JSON_ARRAY},
+        {"snapshots", LP_JSON_ARRAY},    {"snapshot-log", LP_JSON_ARRAY},
+        {"metadata-log", LP_JSON_ARRAY}, {"encryption-keys", LP_JSON_ARRAY},
+    };
+    for (size_t i = 0; i < LP_COUNT(CONTAINERS); i++) {
+        lp_json *member = lp_json_get(json, CONTAINERS[i].key);
+        if (member) {
+            LP_TRY(lp_json_need(json, CONTAINERS[i].key, CONTAINERS[i].kind, &member, err));
+        }
+    }
+    return LP_OK;
+}
+
 static lp_status parse(lp_ice_metadata *metadata, lp_error *err)
 {
     const lp_json *json = metadata->stored.metadata;
@@ -132,6 +153,7 @@ static lp_status parse(lp_ice_metadata *metadata, lp_error *err)
                        format_version, LP_ICE_NEWEST_FORMAT);
     }
     metadata->format_version = (int)format_version;
+    LP_TRY(check_containers(json, err));
     const char *location;
     LP_TRY(lp_json_need_text(json, "location", &location, err));
     LP_TRY_ALLOC(metadata->location = lp_location_trim(&metadata->arena, location), err);

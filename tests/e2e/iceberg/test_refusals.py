@@ -77,6 +77,8 @@ DAMAGED = {
     "current schema": lambda document: document.update({"current-schema-id": 7}),
     "default partition spec": lambda document: document.update({"default-spec-id": 7}),
     "location": lambda document: document.pop("location"),
+    "metadata-log": lambda document: document.update({"metadata-log": "none"}),
+    "refs": lambda document: document.update({"refs": []}),
     "has no type": lambda document: first_column(document).pop("type"),
 }
 

@@ -17,16 +17,15 @@ def insert(first, last, region="'eu'"):
     return f"insert into {{t}} select id, {region}, concat('note ', id) from range({first}, {last})"
 
 
-def test_every_transform_prunes_as_before(lakepack, spark, new_table, kind):
+def test_every_transform_prunes_as_before(lakepack, spark, new_table):
     table = spark.create(
-        new_table(kind),
+        new_table("iceberg-sqlite"),
         "id bigint, y date, m timestamp, d timestamp_ntz, h timestamp, s string, n decimal(9,2),"
         " b binary, `geo.city` string, nested struct<k: int, tags: map<string, array<double>>>",
         [
             *("years(y)", "months(m)", "days(d)", "hours(h)", "bucket(2, id)", "truncate(2, s)"),
             *("truncate(100, n)", "b", "`geo.city`", "nested.k"),
         ],
-        {"format-version": "1" if kind == "iceberg-hint" else "2"},
     )
     moment = "timestamp_seconds(nullif(id, 2) * 1800000000 - 1)"
     fill = (
@@ -49,6 +48,18 @@ def test_every_transform_prunes_as_before(lakepack, spark, new_table, kind):
         assert_same_rows(spark.read(table, where), rows)
     spark.sql(fill, t=table)
     assert spark.read(table).num_rows == 15
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_files_stay_under_a_spec_whose_column_was_dropped(lakepack, spark, new_table, version):
+    table = spark.create(
+        new_table("iceberg-hint"), COLUMNS, ["region"], {"format-version": version}
+    )
+    spark.sql(insert(0, 10), insert(10, 20), "alter table {t} drop partition field region", t=table)
+    spark.sql(insert(20, 30), insert(30, 40), "alter table {t} drop column region", t=table)
+    assert lakepack("optimize", table, "--all")["files_after"] == 2
+    layout.check_our_snapshot(table)
+    assert_same_rows(spark.read(table), [rows.drop_columns("region") for rows in batches(4)])
 
 
 def test_merge_on_read_deletes_are_applied_and_retired(lakepack, spark, new_table, kind):

@@ -1,0 +1,103 @@
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "catalog/updates.h"
+#include "expect.h"
+
+static lp_json *parse(const char *text, lp_arena *arena)
+{
+    lp_error err;
+    lp_json *json;
+    assert_int_equal(lp_json_parse(lp_cursor_of_text(text), arena, &json, &err), LP_OK);
+    return json;
+}
+
+static lp_status apply(const char *requirements, const char *updates)
+{
+    lp_arena arena = {0};
+    lp_error err;
+    lp_next_metadata next;
+    const lp_catalog_table base = {
+        .metadata_location = "/t/metadata/v1.metadata.json",
+        .metadata = parse("{\"format-version\":3,\"table-uuid\":\"AB\",\"current-snapshot-id\":5,"
+                          "\"last-sequence-number\":4,\"next-row-id\":100}",
+                          &arena),
+    };
+    const lp_catalog_change change = {parse(requirements, &arena), parse(updates, &arena)};
+    const lp_status status = lp_updates_apply(&base, &change, &arena, &next, &err);
+    assert_null(lp_json_get(base.metadata, "metadata-log"));
+    lp_arena_release(&arena);
+    return status;
+}
+
+#define UUID_IS(uuid) "[{\"type\":\"assert-table-uuid\",\"uuid\":\"" uuid "\"}]"
+#define REF_IS(ref, id) \
+    "[{\"type\":\"assert-ref-snapshot-id\",\"ref\":\"" ref "\",\"snapshot-id\":" id "}]"
+#define ADD(sequence, row_id) \
+    "[{\"action\":\"add-snapshot\",\"snapshot\":{\"sequence-number\":" sequence \
+    ",\"first-row-id\":" row_id "}}]"
+
+static void a_change_made_for_another_state_is_a_conflict(void **state)
+{
+    (void)state;
+    assert_int_equal(apply(UUID_IS("ab"), "[]"), LP_OK);
+    assert_int_equal(apply(UUID_IS("cd"), "[]"), LP_CONFLICT);
+    assert_int_equal(apply(REF_IS("main", "5"), "[]"), LP_OK);
+    assert_int_equal(apply(REF_IS("main", "null"), "[]"), LP_CONFLICT);
+    assert_int_equal(apply(REF_IS("audit", "null"), "[]"), LP_OK);
+    assert_int_equal(apply(REF_IS("audit", "5"), "[]"), LP_CONFLICT);
+    assert_int_equal(apply("[]", ADD("5", "100")), LP_OK);
+    assert_int_equal(apply("[]", ADD("4", "100")), LP_CONFLICT);
+    assert_int_equal(apply("[]", ADD("5", "99")), LP_CONFLICT);
+    assert_int_equal(apply("[{\"type\":\"assert-weather\"}]", "[]"), LP_REFUSED);
+}
+
+static void tables_are_listed_by_their_shortest_distinct_names(void **state)
+{
+    (void)state;
+    char path[] = "/tmp/lakepack-catalog-XXXXXX";
+    const int descriptor = mkstemp(path);
+    assert_true(descriptor >= 0 && close(descriptor) == 0);
+    sqlite3 *database;
+    assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
+    assert_int_equal(
+        sqlite3_exec(database,
+                     "CREATE TABLE iceberg_tables (catalog_name, table_namespace,"
+                     " table_name, metadata_location, iceberg_type);"
+                     "INSERT INTO iceberg_tables VALUES ('prod', 'db', 't', '', NULL),"
+                     " ('test', 'db', 't', '', 'TABLE'), ('prod', 'a.b', 'u', '', NULL),"
+                     " ('prod', 'db', 'view', '', 'VIEW')",
+                     NULL, NULL, NULL),
+        SQLITE_OK);
+    sqlite3_close(database);
+
+    lp_arena arena = {0};
+    lp_error err;
+    lp_store *store;
+    lp_catalog *catalog;
+    lp_texts names = {0};
+    assert_int_equal(lp_store_open(&store, &err), LP_OK);
+    assert_int_equal(
+        lp_catalog_open(store, lp_arena_format(&arena, "sqlite:///%s", path), &catalog, &err),
+        LP_OK);
+    assert_int_equal(catalog->ops->list(catalog, &arena, &names, &err), LP_OK);
+    unlink(path);
+    static const char *const EXPECTED[] = {"a.b.u", "prod.db.t", "test.db.t"};
+    assert_int_equal(names.count, LP_COUNT(EXPECTED));
+    for (size_t i = 0; i < names.count && i < LP_COUNT(EXPECTED); i++) {
+        assert_string_equal(names.items[i], EXPECTED[i]);
+    }
+    lp_catalog_close(catalog);
+    store->ops->destroy(store);
+    lp_arena_release(&arena);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_change_made_for_another_state_is_a_conflict),
+        cmocka_unit_test(tables_are_listed_by_their_shortest_distinct_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
