@@ -6,13 +6,13 @@ static const char PAIRS[] =
     "{\"name\":\"n\",\"type\":\"long\",\"field-id\":7},{\"name\":\"s\",\"type\":\"string\"}]}";
 
 /* Skips through a file, counting its records. */
-static lp_status count_records(lp_cursor file, size_t *count, lp_error *err)
+static lp_status count_records(lp_cursor file, size_t *count)
 {
     lp_avro_reader reader;
-    lp_status status = lp_avro_reader_open(&reader, file, err);
+    lp_status status = lp_avro_reader_open(&reader, file, &error);
     bool found = true;
     for (*count = 0; status == LP_OK && found; *count += found) {
-        status = lp_avro_reader_next(&reader, &found, err);
+        status = lp_avro_reader_next(&reader, &found, &error);
         if (found) {
             lp_avro_skip(&reader.in, reader.schema);
         }
@@ -24,13 +24,12 @@ static lp_status count_records(lp_cursor file, size_t *count, lp_error *err)
 static void write_block(lp_avro_writer *writer, const char *schema, lp_codec codec, size_t count,
                         lp_cursor records)
 {
-    lp_error err;
     lp_buffer block = {0};
     lp_property key = {"origin", "test"};
     const lp_properties header = {.items = &key, .count = 1};
-    assert_int_equal(lp_avro_writer_start(writer, schema, codec, &header, &err), LP_OK);
-    assert_int_equal(lp_avro_pack((lp_compression){.codec = codec}, records, &block, &err), LP_OK);
-    assert_int_equal(lp_avro_writer_add(writer, count, lp_buffer_bytes(&block), &err), LP_OK);
+    expect_ok(lp_avro_writer_start(writer, schema, codec, &header, &error));
+    expect_ok(lp_avro_pack((lp_compression){.codec = codec}, records, &block, &error));
+    expect_ok(lp_avro_writer_add(writer, count, lp_buffer_bytes(&block), &error));
     lp_buffer_release(&block);
 }
 
@@ -46,18 +45,17 @@ static void records_and_header_keys_come_back_in_every_codec(void **state)
 {
     (void)state;
     for (size_t i = 0; i < LP_COUNT(CODECS); i++) {
-        lp_error err;
         lp_avro_writer writer = {0};
         lp_avro_reader reader;
         bool found;
         write_block(&writer, PAIRS, CODECS[i], 2, lp_cursor_of_text(TWO_PAIRS));
-        assert_int_equal(lp_avro_reader_open(&reader, lp_buffer_bytes(&writer.file), &err), LP_OK);
+        expect_ok(lp_avro_reader_open(&reader, lp_buffer_bytes(&writer.file), &error));
         assert_string_equal(lp_properties_get(&reader.header, "origin"), "test");
         assert_int_equal(reader.schema->fields[0].id, 7);
-        assert_int_equal(lp_avro_reader_next(&reader, &found, &err), LP_OK);
+        expect_ok(lp_avro_reader_next(&reader, &found, &error));
         assert_int_equal(lp_avro_long(&reader.in), -64);
         assert_true(lp_cursor_is(lp_avro_bytes(&reader.in), "foo"));
-        assert_int_equal(lp_avro_reader_next(&reader, &found, &err), LP_OK);
+        expect_ok(lp_avro_reader_next(&reader, &found, &error));
         assert_int_equal(lp_avro_long(&reader.in), 64);
         lp_avro_reader_close(&reader);
         lp_avro_writer_close(&writer);
@@ -68,16 +66,14 @@ static void no_cut_or_altered_byte_yields_other_records_or_a_crash(void **state)
 {
     (void)state;
     for (size_t i = 0; i < LP_COUNT(CODECS); i++) {
-        lp_error err;
         lp_avro_writer writer = {0};
         size_t count;
         write_block(&writer, PAIRS, CODECS[i], 2, lp_cursor_of_text(TWO_PAIRS));
         lp_buffer *file = &writer.file;
         for (size_t at = 0; at < file->len; at++) {
-            assert_true(count_records(lp_cursor_of(file->data, at), &count, &err) != LP_OK ||
-                        count == 0);
+            assert_true(count_records(lp_cursor_of(file->data, at), &count) != LP_OK || count == 0);
             file->data[at] ^= 0x81;
-            assert_true(count_records(lp_buffer_bytes(file), &count, &err) != LP_OK || count == 2);
+            assert_true(count_records(lp_buffer_bytes(file), &count) != LP_OK || count == 2);
             file->data[at] ^= 0x81;
         }
         lp_avro_writer_close(&writer);
@@ -86,11 +82,10 @@ static void no_cut_or_altered_byte_yields_other_records_or_a_crash(void **state)
 
 static lp_status skip_one(const char *schema, lp_cursor record)
 {
-    lp_error err;
     lp_avro_writer writer = {0};
     size_t count;
     write_block(&writer, schema, LP_CODEC_NONE, 1, record);
-    const lp_status status = count_records(lp_buffer_bytes(&writer.file), &count, &err);
+    const lp_status status = count_records(lp_buffer_bytes(&writer.file), &count);
     lp_avro_writer_close(&writer);
     return status;
 }

@@ -5,29 +5,24 @@
 #include "catalog/updates.h"
 #include "expect.h"
 
-static lp_json *parse(const char *text, lp_arena *arena)
+static lp_json *parse(const char *text)
 {
-    lp_error err;
     lp_json *json;
-    assert_int_equal(lp_json_parse(lp_cursor_of_text(text), arena, &json, &err), LP_OK);
+    expect_ok(lp_json_parse(lp_cursor_of_text(text), &arena, &json, &error));
     return json;
 }
 
 static lp_status apply(const char *requirements, const char *updates)
 {
-    lp_arena arena = {0};
-    lp_error err;
     lp_next_metadata next;
     const lp_catalog_table base = {
         .metadata_location = "/t/metadata/v1.metadata.json",
         .metadata = parse("{\"format-version\":3,\"table-uuid\":\"AB\",\"current-snapshot-id\":5,"
-                          "\"last-sequence-number\":4,\"next-row-id\":100}",
-                          &arena),
+                          "\"last-sequence-number\":4,\"next-row-id\":100}"),
     };
-    const lp_catalog_change change = {parse(requirements, &arena), parse(updates, &arena)};
-    const lp_status status = lp_updates_apply(&base, &change, &arena, &next, &err);
+    const lp_catalog_change change = {parse(requirements), parse(updates)};
+    const lp_status status = lp_updates_apply(&base, &change, &arena, &next, &error);
     assert_null(lp_json_get(base.metadata, "metadata-log"));
-    lp_arena_release(&arena);
     return status;
 }
 
@@ -72,16 +67,13 @@ static void tables_are_listed_by_their_shortest_distinct_names(void **state)
         SQLITE_OK);
     sqlite3_close(database);
 
-    lp_arena arena = {0};
-    lp_error err;
     lp_store *store;
     lp_catalog *catalog;
     lp_texts names = {0};
-    assert_int_equal(lp_store_open(&store, &err), LP_OK);
-    assert_int_equal(
-        lp_catalog_open(store, lp_arena_format(&arena, "sqlite:///%s", path), &catalog, &err),
-        LP_OK);
-    assert_int_equal(catalog->ops->list(catalog, &arena, &names, &err), LP_OK);
+    expect_ok(lp_store_open(&store, &error));
+    expect_ok(
+        lp_catalog_open(store, lp_arena_format(&arena, "sqlite:///%s", path), &catalog, &error));
+    expect_ok(catalog->ops->list(catalog, &arena, &names, &error));
     unlink(path);
     static const char *const EXPECTED[] = {"a.b.u", "prod.db.t", "test.db.t"};
     assert_int_equal(names.count, LP_COUNT(EXPECTED));
@@ -90,7 +82,6 @@ static void tables_are_listed_by_their_shortest_distinct_names(void **state)
     }
     lp_catalog_close(catalog);
     store->ops->destroy(store);
-    lp_arena_release(&arena);
 }
 
 int main(void)
