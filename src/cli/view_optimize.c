@@ -149,6 +149,9 @@ void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen)
     show_reasons("Partitions skipped", skipped, (int64_t)lp_json_count(skipped), most, screen);
     show_reasons("Files left as they are", lp_json_get(result, "kept"),
                  number(result, "kept_count"), most, screen);
+    if (lp_json_boolean_or(result, "limited", false)) {
+        lp_screen_line(screen, "There is more to do than --max-bytes allows: run it again.");
+    }
     show_metadata(result, screen);
     if (dry_run) {
         lp_screen_line(screen, "Dry run: nothing was changed.");

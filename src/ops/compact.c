@@ -1,12 +1,15 @@
 /*
  * A round lists the files, plans, and executes the plan in batches. How far data shrinks is known
  * only once it is written, so a round may leave files that a second run would merge or split. Such
- * partitions get another round at once, on the table as it then is.
+ * partitions get another round at once, on the table as it then is. So do those that a migration
+ * filled, and those in which a value may now be due to fold back.
  */
 #include "ops/compact.h"
 
 #include "model/predicate.h"
 #include "ops/result.h"
+#include "plan/mark.h"
+#include "plan/migrate.h"
 
 /* Each round sizes its files from the true sizes of the last one's, so few are ever needed. */
 enum { MOST_ROUNDS = 6 };
@@ -23,8 +26,12 @@ typedef struct {
     const lp_compaction *compaction;
     lp_tally *tally;
     const lp_map *scope; /* names of partitions; NULL in the first round, which takes all */
+    lp_map *unsettled;   /* the scope of the next round */
+    lp_budget *budget;
 
     lp_plan_rules rules;
+    lp_arrangement arrangement;
+    lp_repartition repartition;
     lp_write_spec spec;
     lp_rewriter rewriter;
     lp_selections selections;
@@ -43,6 +50,20 @@ static lp_cursor name_partition(round_state *round, const lp_partition *partitio
     return lp_buffer_bytes(&round->name);
 }
 
+/* A later round must not sort a partition again for what another writer has added meanwhile. */
+static bool is_left_for_next_run(const round_state *round, const lp_data_file *file)
+{
+    return lp_arrangement_places_files(&round->arrangement) && !round->budget->fell_short &&
+           lp_mark_read(file, round->arrangement.fingerprint) == LP_UNMARKED &&
+           !lp_tally_has_written(round->tally, file);
+}
+
+static bool is_in_scope(round_state *round, const lp_data_file *file)
+{
+    return !round->scope || (lp_map_find(round->scope, name_partition(round, file->partition)) &&
+                             !is_left_for_next_run(round, file));
+}
+
 static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp_error *err)
 {
     lp_table *table = round->call->table;
@@ -50,15 +71,16 @@ static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp
     LP_TRY(lp_filter_compile(round->compaction->where, table->schema, &round->arena, &filter, err));
     LP_TRY(lp_filter_check_partition_columns(filter, table->specs.items, table->specs.count, err));
     lp_call_begin_phase(round->call, "listing files", 0);
-    LP_TRY(lp_table_list_files(table, &round->arena, files, err));
+    const lp_order bounded =
+        lp_arrangement_places_files(&round->arrangement) ? round->arrangement.order : (lp_order){0};
+    LP_TRY(lp_table_list_bounded_files(table, &bounded, &round->arena, files, err));
     if (!round->scope) {
         lp_tally_table(round->tally, files);
     }
     size_t count = 0;
     for (size_t i = 0; i < files->count; i++) {
         const lp_data_file *file = files->items[i];
-        if (lp_filter_may_match_partition(filter, file->partition) &&
-            (!round->scope || lp_map_find(round->scope, name_partition(round, file->partition)))) {
+        if (lp_filter_may_match_partition(filter, file->partition) && is_in_scope(round, file)) {
             files->items[count++] = file;
         }
     }
@@ -107,21 +129,36 @@ static lp_status sample_ratio(round_state *round, const lp_selection *selection,
     return status;
 }
 
-static lp_status plan(round_state *round, lp_error *err)
+static lp_status plan_by_size(round_state *round, lp_selection *selection, lp_error *err)
 {
-    lp_file_list files = {0};
-    LP_TRY(prepare_rewriter(round, err));
-    LP_TRY(list_files_in_scope(round, &files, err));
-    lp_call_begin_phase(round->call, "planning", 0);
-    LP_TRY(lp_plan_select(&round->rules, &files, &round->arena, &round->selections, err));
+    const lp_arrangement *arrangement = &round->arrangement;
+    const size_t first = round->tasks.count;
+    double ratio = 1;
+    if (lp_plan_needs_ratio(&round->rules, selection)) {
+        LP_TRY(sample_ratio(round, selection, &ratio, err));
+    }
+    LP_TRY(lp_plan_pack(&round->rules, selection, ratio, &round->arena, &round->tasks, err));
+    lp_plan_limit(&round->rules, selection, round->budget, &round->tasks, first);
+    for (size_t i = first; round->rules.sorts_outputs && i < round->tasks.count; i++) {
+        LP_TRY(lp_task_set_order(&round->tasks.items[i].task, &arrangement->order,
+                                 arrangement->fingerprint, &round->arena, err));
+    }
+    return LP_OK;
+}
+
+static lp_status plan_partitions(round_state *round, const lp_arranger *arranger,
+                                 const lp_file_list *files, lp_error *err)
+{
+    const bool places_files = lp_arrangement_places_files(&round->arrangement);
+    lp_plan_rules selecting = round->rules;
+    selecting.all |= places_files;
+    LP_TRY(lp_plan_select(&selecting, files, &round->arena, &round->selections, err));
     for (size_t i = 0; i < round->selections.count; i++) {
         lp_selection *selection = &round->selections.items[i];
-        double ratio = 1;
         LP_TRY(lp_check_cancelled(round->rewriter.context, err));
-        if (lp_plan_needs_ratio(&round->rules, selection)) {
-            LP_TRY(sample_ratio(round, selection, &ratio, err));
-        }
-        LP_TRY(lp_plan_pack(&round->rules, selection, ratio, &round->arena, &round->tasks, err));
+        LP_TRY(places_files ? lp_arrangement_plan(&round->arrangement, arranger, &round->rewriter,
+                                                  selection, err)
+                            : plan_by_size(round, selection, err));
         if (!round->scope) {
             lp_tally_selection(round->tally, selection);
         }
@@ -129,14 +166,68 @@ static lp_status plan(round_state *round, lp_error *err)
     return LP_OK;
 }
 
-static void record_job(round_state *round, lp_job *job)
+static lp_status plan(round_state *round, lp_error *err)
 {
-    partition_fate *fate = &round->fates[job->planned->selection - round->selections.items];
+    lp_table *table = round->call->table;
+    lp_arrangement *arrangement = &round->arrangement;
+    lp_file_list files = {0};
+    LP_TRY(lp_arrangement_choose(table, round->compaction->order, &round->arena, arrangement, err));
+    LP_TRY(prepare_rewriter(round, err));
+    LP_TRY(list_files_in_scope(round, &files, err));
+    lp_call_begin_phase(round->call, "planning", 0);
+    round->rules.sorts_outputs = arrangement->kind == LP_ARRANGE_OUTPUTS;
+    const lp_arranger arranger = {
+        .rules = &round->rules,
+        .order = arrangement->kind == LP_ARRANGE_NOTHING ? NULL : &arrangement->order,
+        .fingerprint = arrangement->fingerprint,
+        .arena = &round->arena,
+        .tasks = &round->tasks,
+        .budget = round->budget,
+    };
+    if (round->compaction->migrate) {
+        const bool marks =
+            arrangement->kind == LP_ARRANGE_SORT || arrangement->kind == LP_ARRANGE_CLUSTERS;
+        round->repartition =
+            (lp_repartition){table->spec, &table->partitions, PTHREAD_MUTEX_INITIALIZER};
+        LP_TRY(lp_plan_migration(&arranger, &round->repartition, marks, &files, err));
+    }
+    return plan_partitions(round, &arranger, &files, err);
+}
+
+/* Running out of memory shows in `round->name`. */
+static void revisit(round_state *round, const lp_partition *partition)
+{
+    const lp_cursor name = name_partition(round, partition);
+    if (!lp_map_find(round->unsettled, name)) {
+        const char *copy = lp_arena_copy(&round->call->scratch, name);
+        round->name.failed |=
+            !copy || !lp_map_insert(round->unsettled, lp_cursor_of(copy, name.len));
+    }
+}
+
+static void note_fate(round_state *round, const lp_job *job)
+{
+    const lp_selection *selection = job->planned->selection;
+    const bool committed = job->state == LP_JOB_COMMITTED;
+    for (size_t i = 0; !selection && committed && i < job->result.outputs.count; i++) {
+        revisit(round, job->result.outputs.items[i]->partition);
+    }
+    if (!selection) {
+        return;
+    }
+    partition_fate *fate = &round->fates[selection - round->selections.items];
     fate->conflicted |= job->state == LP_JOB_CONFLICT;
-    if (job->state == LP_JOB_COMMITTED) {
+    if (committed) {
         fate->committed = true;
         lp_aftermath_add(&fate->aftermath, &round->rules, &job->result);
+        fate->aftermath.may_have_new_candidate |=
+            job->planned->task.dynamic || (round->budget->fell_short && round->budget->left > 0);
     }
+}
+
+static void record_job(round_state *round, lp_job *job)
+{
+    note_fate(round, job);
     lp_tally_job(round->tally, job);
     lp_arena_release(&job->arena);
 }
@@ -183,23 +274,20 @@ static lp_status execute(round_state *round, lp_error *err)
 }
 
 /* A partition in which another writer is at work is left for the next run. */
-static lp_status find_unsettled(round_state *round, lp_map *unsettled, lp_error *err)
+static lp_status find_unsettled(round_state *round, lp_error *err)
 {
     for (size_t i = 0; i < round->selections.count; i++) {
         const lp_selection *selection = &round->selections.items[i];
         const partition_fate *fate = &round->fates[i];
-        if (!fate->committed || fate->conflicted ||
-            lp_aftermath_is_settled(&fate->aftermath, &round->rules, selection)) {
-            continue;
+        if (fate->committed && !fate->conflicted &&
+            !lp_aftermath_is_settled(&fate->aftermath, &round->rules, selection)) {
+            revisit(round, selection->partition);
         }
-        const lp_cursor name = name_partition(round, selection->partition);
-        const char *copy = lp_arena_copy(&round->call->scratch, name);
-        LP_TRY_ALLOC(copy && lp_map_insert(unsettled, lp_cursor_of(copy, name.len)), err);
     }
     return lp_buffer_check(&round->name, err);
 }
 
-static lp_status run_round(round_state *round, lp_map *unsettled, lp_error *err)
+static lp_status run_round(round_state *round, lp_error *err)
 {
     if (round->scope) {
         LP_TRY(lp_call_reopen_table(round->call, LP_VERSION_HEAD, err));
@@ -214,29 +302,33 @@ static lp_status run_round(round_state *round, lp_map *unsettled, lp_error *err)
         return LP_OK;
     }
     LP_TRY(execute(round, err));
-    return find_unsettled(round, unsettled, err);
+    return find_unsettled(round, err);
 }
 
 lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *tally, lp_error *err)
 {
     lp_map scope = {0};
     lp_status status = LP_OK;
+    lp_budget budget = {.is_limited = compaction->max_bytes > 0, .left = compaction->max_bytes};
     int rounds = 0;
     do {
+        lp_map unsettled = {0};
         round_state round = {.call = call,
                              .compaction = compaction,
                              .tally = tally,
                              .scope = rounds > 0 ? &scope : NULL,
+                             .unsettled = &unsettled,
+                             .budget = &budget,
                              .rules = compaction->rules};
-        lp_map unsettled = {0};
-        status = run_round(&round, &unsettled, err);
+        status = run_round(&round, err);
         lp_buffer_release(&round.name);
         lp_arena_release(&round.arena);
         lp_map_release(&scope);
         scope = unsettled;
     } while (status == LP_OK && scope.count > 0 && ++rounds < MOST_ROUNDS);
 
-    if (status == LP_OK && scope.count > 0) {
+    tally->limited = budget.fell_short;
+    if (status == LP_OK && scope.count > 0 && !tally->limited) {
         lp_call_warn(call,
                      "file sizes had not settled after %d rounds; another run may change more",
                      MOST_ROUNDS);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "ops/arrangement.h"
 #include "ops/tally.h"
 
 typedef struct {
@@ -11,6 +12,9 @@ typedef struct {
     const lp_compression *codec; /* NULL for the table's */
     int64_t commit_every;        /* input bytes; zero for one commit */
     lp_properties parameters;    /* for the table's history */
+    lp_order_request order;
+    int64_t max_bytes; /* of input; zero for no limit */
+    bool migrate;      /* move files of earlier partition specs into the current one */
     bool verify;
     bool decode_all;
     bool dry_run;

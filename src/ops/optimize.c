@@ -27,6 +27,11 @@ enum {
     MIN_INPUT_FILES,
     ALL,
     ONLY,
+    SORT,
+    ZORDER,
+    HILBERT,
+    MIGRATE,
+    MAX_BYTES,
     CODEC,
     VERIFY,
     COMMIT_EVERY,
@@ -55,6 +60,19 @@ static const lp_parameter parameters[] = {
               .help = "Rewrite only the data, or only the metadata (manifests or a checkpoint)",
               .default_rule = "both", .choices = (const char *const[]){"data", "manifests", NULL},
               .remote = true},
+    [SORT] = {"sort", LP_PARAMETER_TEXT, "COLUMNS",
+              "Sort each partition, as in \"country, ts DESC NULLS LAST\"", .remote = true},
+    [ZORDER] = {"zorder", LP_PARAMETER_TEXT, "COLUMNS",
+                "Order each partition along a Z curve, so that a filter on any column skips files",
+                .remote = true},
+    [HILBERT] = {"hilbert", LP_PARAMETER_TEXT, "COLUMNS", "The same, along a Hilbert curve",
+                 .remote = true},
+    [MIGRATE] = {"migrate", LP_PARAMETER_FLAG,
+                 .help = "Move the files of earlier partition specs into the current one",
+                 .remote = true},
+    [MAX_BYTES] = {"max_bytes", LP_PARAMETER_SIZE, "SIZE",
+                   "Rewrite at most this much; the next run goes on from there",
+                   .default_rule = "no limit", .minimum = 1, .remote = true},
     [CODEC] = {"codec", LP_PARAMETER_TEXT, "NAME[:LEVEL]",
                "Compress new files so, such as zstd:3 or snappy",
                .default_rule = "the table's, else that of most input", .remote = true},
@@ -97,6 +115,7 @@ static const lp_result_column columns[] = {
     {"pages", LP_COLUMN_OBJECT, "Input pages by how they were moved"},
     {"tasks", LP_COLUMN_LIST, "Each task, and what became of it"},
     {"conflict_count", LP_COLUMN_INTEGER, "Tasks dropped for another writer's change"},
+    {"limited", LP_COLUMN_BOOLEAN, "Whether max_bytes left work for another run"},
     {"skipped", LP_COLUMN_LIST, "Partitions without a task, and why"},
     {"kept_count", LP_COLUMN_INTEGER, "Files that could not be rewritten, or not for gain"},
     {"kept", LP_COLUMN_LIST, "The first 1,000 of them, and why"},
@@ -128,6 +147,35 @@ static lp_status record_parameters(lp_call *call, lp_properties *out, lp_error *
     return LP_OK;
 }
 
+static lp_status read_order(const lp_call *call, lp_order_request *out, lp_error *err)
+{
+    static const lp_order_kind kinds[] = {
+        [SORT] = LP_ORDER_LEXICAL, [ZORDER] = LP_ORDER_Z, [HILBERT] = LP_ORDER_HILBERT};
+    for (size_t i = SORT; i <= HILBERT; i++) {
+        if (call->arguments[i].given && out->columns) {
+            return lp_fail(err, LP_USAGE, "give only one of --sort, --zorder and --hilbert");
+        }
+        if (call->arguments[i].given) {
+            *out = (lp_order_request){call->arguments[i].text, kinds[i]};
+        }
+    }
+    if ((out->columns || call->arguments[MIGRATE].number) && !is_in_scope(call, ONLY_DATA)) {
+        return lp_fail(err, LP_USAGE, "ordering or migrating rows rewrites data, not manifests");
+    }
+    return LP_OK;
+}
+
+static void warn_of_layout(lp_call *call, lp_order_request order)
+{
+    const lp_layout *layout = &call->table->layout;
+    if (!order.columns && layout->flaw) {
+        lp_call_warn(call, "%s", layout->flaw);
+    }
+    if (order.columns && layout->clustering.key_count + layout->dynamic.key_count > 0) {
+        lp_call_warn(call, "the table has a layout of its own, which a plain optimize brings back");
+    }
+}
+
 /* All that can be wrong with the request, or with writing to the table, is found here. */
 static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *out, lp_error *err)
 {
@@ -138,6 +186,8 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
         .where = arguments[WHERE].text,
         .codec = arguments[CODEC].given ? codec : NULL,
         .commit_every = arguments[COMMIT_EVERY].number,
+        .max_bytes = arguments[MAX_BYTES].number,
+        .migrate = arguments[MIGRATE].number || arguments[ALL].number,
         .verify = arguments[VERIFY].number,
         .decode_all = arguments[NO_SPLICE].number,
         .dry_run = arguments[DRY_RUN].number,
@@ -145,6 +195,7 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
     if (out->where && !is_in_scope(call, ONLY_DATA)) {
         return lp_fail(err, LP_USAGE, "a predicate selects data: metadata is only tidied whole");
     }
+    LP_TRY(read_order(call, &out->order, err));
     if (out->codec) {
         LP_TRY(lp_compression_parse(arguments[CODEC].text, codec, err));
     }
@@ -158,6 +209,7 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
     LP_TRY(lp_call_open_table(call, err));
     out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
     out->rules.purge_ratio = call->table->purge_ratio;
+    warn_of_layout(call, out->order);
     return call->table->ops->check_writable(call->table, err);
 }
 
@@ -296,6 +348,7 @@ const lp_operation lp_optimize_operation = {
             {"sales.orders --catalog sqlite:///catalog.db --dry-run", "See what would be done"},
             {"./orders --where \"day >= '2026-10-01'\" --target-size 128MB",
              "Compact recent partitions into smaller files"},
+            {"./orders --zorder customer_id,amount", "Let filters on either column skip files"},
             {"./orders --all --codec zstd:3 --verify", "Recompress everything, checking each row"},
             {0},
         },

@@ -41,6 +41,11 @@ static lp_map_entry *find(const lp_map *map, const lp_data_file *file)
     return lp_map_find(map, lp_cursor_of_text(file->location));
 }
 
+bool lp_tally_has_written(const lp_tally *tally, const lp_data_file *file)
+{
+    return find(&tally->written, file) != NULL;
+}
+
 static void remember(lp_tally *tally, lp_map *map, const lp_data_file *file, const char *reason)
 {
     lp_arena *scratch = &tally->call->scratch;
@@ -83,8 +88,13 @@ static void list_task(lp_tally *tally, const lp_planned_task *planned, const cha
                                           [LP_TASK_LAYOUT] = "layout"};
     lp_arena *arena = tally->call->arena;
     lp_json *task = lp_json_push(arena, tally->tasks, lp_json_object(arena));
-    lp_result_set_partition(arena, task, planned->task.partition);
-    lp_json_set_text(arena, task, "reason", reasons[planned->task.reason]);
+    if (planned->task.repartition) {
+        lp_json_set_text(arena, task, "partition", "(earlier specs)");
+    } else {
+        lp_result_set_partition(arena, task, planned->task.partition);
+    }
+    lp_json_set_text(arena, task, "reason",
+                     planned->task.repartition ? "migrate" : reasons[planned->task.reason]);
     lp_json_set_text(arena, task, "status", status);
     lp_json_set_integer(arena, task, "input_files", (int64_t)planned->task.inputs.count);
     lp_json_set_integer(arena, task, "input_bytes", planned->task.input_bytes);
@@ -222,6 +232,7 @@ void lp_tally_close(lp_tally *tally)
     report_amounts(tally, arena, result);
     lp_json_set(arena, result, "tasks", tally->tasks);
     lp_json_set_integer(arena, result, "conflict_count", tally->conflict_count);
+    lp_json_set_boolean(arena, result, "limited", tally->limited);
     lp_json_set(arena, result, "skipped", tally->skipped);
     report_kept(tally, arena, result);
     warn_of_growth(tally);

@@ -26,6 +26,7 @@ typedef struct {
     int64_t version;
     lp_page_counts pages;
 
+    bool limited; /* work was left undone for the limit on bytes */
     int64_t conflict_count;
     const char *first_conflict;
 
@@ -44,6 +45,9 @@ void lp_tally_selection(lp_tally *tally, const lp_selection *selection);
 void lp_tally_planned(lp_tally *tally, const lp_planned_task *planned);
 void lp_tally_job(lp_tally *tally, const lp_job *job);
 void lp_tally_commit(lp_tally *tally, const lp_commit_result *commit);
+
+/* Whether the file is an output of this run. */
+bool lp_tally_has_written(const lp_tally *tally, const lp_data_file *file);
 
 /* Writes the figures into the call's result, and releases the tally. */
 void lp_tally_close(lp_tally *tally);

@@ -101,7 +101,7 @@ static lp_task_reason reason_for(const lp_plan_rules *rules, run files, lp_task_
 
 bool lp_plan_needs_ratio(const lp_plan_rules *rules, const lp_selection *selection)
 {
-    return selection->packed.count > 1 &&
+    return !rules->sorts_outputs && selection->packed.count > 1 &&
            lp_sizes_file_count(&rules->sizes, selection->packed_bytes) > 1;
 }
 
@@ -113,7 +113,7 @@ lp_status lp_plan_pack(const lp_plan_rules *rules, lp_selection *selection, doub
                 0};
     rest.outputs = lp_sizes_file_count(&rules->sizes, rest.bytes * ratio);
     while (rest.count > 0) {
-        const run front = cut_front(rest);
+        const run front = rules->sorts_outputs ? rest : cut_front(rest);
         const lp_task_reason reason = reason_for(rules, front, LP_TASK_MERGE);
         if (reason != LP_TASK_MERGE || gives_fewer_files(front)) {
             LP_TRY(add_task(rules, selection, front, reason, arena, tasks, err));
@@ -131,4 +131,50 @@ lp_status lp_plan_pack(const lp_plan_rules *rules, lp_selection *selection, doub
         selection->skip_reason = "merging its small files would not make them fewer";
     }
     return LP_OK;
+}
+
+void lp_planned_task_measure(lp_planned_task *planned, const lp_file_sizes *sizes)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < planned->task.inputs.count; i++) {
+        bytes += (double)LP_MAX(planned->task.inputs.items[i]->size, 0);
+    }
+    planned->task.input_bytes = planned->expected_bytes = whole_bytes(bytes);
+    planned->expected_files = lp_sizes_file_count(sizes, bytes);
+}
+
+/* False if what is left is not worth running. */
+static bool shorten(const lp_plan_rules *rules, const lp_budget *budget, lp_planned_task *planned)
+{
+    lp_file_list *inputs = &planned->task.inputs;
+    size_t count = 0;
+    for (double bytes = 0; count < inputs->count; count++) {
+        bytes += (double)LP_MAX(inputs->items[count]->size, 0);
+        if (!lp_budget_allows(budget, bytes)) {
+            break;
+        }
+    }
+    inputs->count = count;
+    lp_planned_task_measure(planned, &rules->sizes);
+    return planned->task.reason == LP_TASK_MERGE ? planned->expected_files < (int64_t)count
+                                                 : count > 0;
+}
+
+void lp_plan_limit(const lp_plan_rules *rules, lp_selection *selection, lp_budget *budget,
+                   lp_planned_tasks *tasks, size_t first)
+{
+    size_t count = first;
+    for (size_t i = first; i < tasks->count; i++) {
+        lp_planned_task planned = tasks->items[i];
+        const bool fits = lp_budget_allows(budget, (double)planned.task.input_bytes);
+        budget->fell_short |= !fits;
+        if (fits || shorten(rules, budget, &planned)) {
+            lp_budget_spend(budget, planned.task.input_bytes);
+            tasks->items[count++] = planned;
+        }
+    }
+    if (count == first && tasks->count > first) {
+        selection->skip_reason = LP_OVER_BUDGET;
+    }
+    tasks->count = count;
 }

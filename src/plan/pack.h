@@ -7,11 +7,12 @@
  */
 #pragma once
 
+#include "plan/budget.h"
 #include "plan/select.h"
 
 typedef struct {
     lp_task task;
-    const lp_selection *selection; /* that it was cut from */
+    const lp_selection *selection; /* that it was cut from; NULL if it spans partitions */
     int64_t expected_files;
     int64_t expected_bytes;
 } lp_planned_task;
@@ -27,3 +28,10 @@ bool lp_plan_needs_ratio(const lp_plan_rules *rules, const lp_selection *selecti
  */
 lp_status lp_plan_pack(const lp_plan_rules *rules, lp_selection *selection, double ratio,
                        lp_arena *arena, lp_planned_tasks *tasks, lp_error *err);
+
+/* Sets the task's input bytes, and expects as many to come out. */
+void lp_planned_task_measure(lp_planned_task *planned, const lp_file_sizes *sizes);
+
+/* Shortens or drops the selection's tasks, from `first` on, to what the budget allows. */
+void lp_plan_limit(const lp_plan_rules *rules, lp_selection *selection, lp_budget *budget,
+                   lp_planned_tasks *tasks, size_t first);

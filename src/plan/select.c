@@ -92,7 +92,7 @@ static lp_status mark_purges(const lp_plan_rules *rules, entries files, lp_error
     return status;
 }
 
-static const char *obstacle(const lp_data_file *file)
+const char *lp_file_obstacle(const lp_data_file *file)
 {
     switch (file->format) {
     case LP_FILE_PARQUET:
@@ -138,7 +138,7 @@ static bool count_small_files(const lp_plan_rules *rules, entries files, lp_sele
     int64_t company = 0;
     for (size_t i = 0; i < files.count; i++) {
         const lp_data_file *file = files.items[i].file;
-        if (!obstacle(file) && !is_oversized(rules, file)) {
+        if (!lp_file_obstacle(file) && !is_oversized(rules, file)) {
             selection->small_count += is_small(rules, file);
             company += is_small(rules, file) || files.items[i].needs_purge;
         }
@@ -151,8 +151,8 @@ static bool place_file(const lp_plan_rules *rules, const entry *item, bool merge
 {
     const lp_data_file *file = item->file;
     const lp_candidate candidate = {.file = file, .needs_purge = item->needs_purge};
-    if (obstacle(file)) {
-        return LP_PUSH(arena, &selection->kept, (lp_kept_file){file, obstacle(file)});
+    if (lp_file_obstacle(file)) {
+        return LP_PUSH(arena, &selection->kept, (lp_kept_file){file, lp_file_obstacle(file)});
     }
     if (is_oversized(rules, file)) {
         return LP_PUSH(arena, &selection->oversized, candidate);

@@ -14,6 +14,8 @@ typedef struct {
     int64_t min_input_files;
     double purge_ratio; /* a file with this share of its rows deleted is rewritten */
     bool all;
+    bool
+        sorts_outputs; /* a partition's candidates then make one task, whose files do not overlap */
 } lp_plan_rules;
 
 typedef struct {
@@ -36,6 +38,9 @@ typedef struct {
 } lp_selection;
 
 typedef LP_LIST(lp_selection) lp_selections;
+
+/* Why a file is never rewritten, or NULL. */
+const char *lp_file_obstacle(const lp_data_file *file);
 
 /* Gives one selection for each partition of `files`, in the order of their values. */
 lp_status lp_plan_select(const lp_plan_rules *rules, const lp_file_list *files, lp_arena *arena,
