@@ -4,10 +4,12 @@
 #include "rewrite/calendar_marks.h"
 #include "rewrite/deletes.h"
 #include "rewrite/loader.h"
+#include "rewrite/sort/sorter.h"
 #include "rewrite/splicer.h"
 
 typedef struct {
     const lp_rewriter *rewriter;
+    const lp_task *task;
     const lp_file_list *inputs;
     lp_arena *arena;
     lp_pass_result *result;
@@ -23,6 +25,7 @@ typedef struct {
     lp_map bindings; /* by the bytes of a file's schema */
     lp_calendar_marks calendar;
     lp_properties marks;
+    lp_sorter *sorter; /* takes the splicer's place in a task that arranges rows */
 } pass;
 
 /* ---- The codec ---- */
@@ -148,6 +151,26 @@ static const char *obstacle_of(const pass *self, const lp_source *source,
     return NULL;
 }
 
+static lp_status sort_source(pass *self, const lp_source *source, lp_error *err)
+{
+    if (!self->sorter) {
+        const lp_sort_job job = {
+            .rewriter = self->rewriter,
+            .sink = self->splicer.sink,
+            .task = self->task,
+            .inputs = self->inputs,
+            .deleted = self->deleted,
+            .spec = &self->spec,
+            .target = &self->target,
+            .compression = self->splicer.compression,
+            .marks = &self->marks,
+            .arena = self->arena,
+        };
+        LP_TRY(lp_sorter_create(&job, &self->sorter, err));
+    }
+    return lp_sorter_add(self->sorter, source, err);
+}
+
 static lp_status take_source(pass *self, lp_source *source, lp_error *err)
 {
     lp_task_result *merged = &self->result->merged;
@@ -170,7 +193,8 @@ static lp_status take_source(pass *self, lp_source *source, lp_error *err)
     LP_TRY_ALLOC(LP_PUSH(self->arena, &merged->replaced, entry), err);
     merged->rows_deleted += source->deleted.count;
     merged->rows_written += source->file.footer.rows - source->deleted.count;
-    return lp_splicer_add(&self->splicer, source, err);
+    return lp_task_arranges_rows(self->task) ? sort_source(self, source, err)
+                                             : lp_splicer_add(&self->splicer, source, err);
 }
 
 /* ---- The pass ---- */
@@ -197,9 +221,12 @@ static lp_status merge(pass *self, const lp_task_budget *budget, lp_error *err)
             window->sources[i].deleted = self->deleted[taken++];
             LP_TRY(take_source(self, &window->sources[i], err));
         }
-        LP_TRY(lp_splicer_drain(&self->splicer, err));
+        LP_TRY(self->sorter ? lp_sorter_drain(self->sorter, err)
+                            : lp_splicer_drain(&self->splicer, err));
     }
-    return lp_splicer_finish(&self->splicer, err);
+    lp_loader_close(&self->loader);
+    return self->sorter ? lp_sorter_finish(self->sorter, err)
+                        : lp_splicer_finish(&self->splicer, err);
 }
 
 lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
@@ -207,9 +234,12 @@ lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task
                       lp_error *err)
 {
     *out = (lp_pass_result){0};
-    const int64_t memory = rewriter->memory > 0 ? rewriter->memory : (int64_t)lp_memory_available();
-    const lp_task_budget budget = lp_task_budget_of(rewriter->spec, memory);
+    const int64_t memory = lp_rewriter_memory(rewriter);
+    const lp_task_budget budget = lp_task_arranges_rows(task)
+                                      ? lp_sorter_budget(rewriter->spec, memory)
+                                      : lp_task_budget_of(rewriter->spec, memory);
     pass self = {.rewriter = rewriter,
+                 .task = task,
                  .inputs = inputs,
                  .arena = arena,
                  .result = out,
@@ -226,8 +256,9 @@ lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task
         .arena = arena,
     };
     const lp_status status = merge(&self, &budget, err);
-    out->merged.outputs = self.splicer.outputs;
+    out->merged.outputs = self.sorter ? lp_sorter_outputs(self.sorter) : self.splicer.outputs;
     out->merged.pages = self.splicer.pages;
+    lp_sorter_destroy(self.sorter);
     lp_splicer_close(&self.splicer);
     lp_loader_close(&self.loader);
     lp_map_release(&self.bindings);

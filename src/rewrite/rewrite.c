@@ -12,16 +12,22 @@
 #include "rewrite/deletes.h"
 #include "rewrite/digest.h"
 #include "rewrite/pass.h"
+#include "rewrite/sort/sorter.h"
 
 size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size_t task_count)
 {
     int64_t largest = 0;
+    int64_t sorting = 0;
     for (size_t i = 0; i < task_count; i++) {
         largest = LP_MAX(largest, tasks[i].input_bytes);
+        if (lp_task_arranges_rows(&tasks[i])) {
+            sorting = LP_MAX(sorting, lp_sorter_memory_wanted(rewriter->spec, &tasks[i]));
+        }
     }
+    const int64_t wanted = LP_MAX(lp_task_memory_wanted(rewriter->spec, largest), sorting);
     /* Large row groups come before more tasks: a task alone still spreads over its columns. */
     const int64_t free = (int64_t)(lp_memory_available() / 8 * 7);
-    const size_t affordable = (size_t)(free / lp_task_memory_wanted(rewriter->spec, largest));
+    const size_t affordable = (size_t)(free / wanted);
     const size_t useful = LP_MIN(lp_pool_threads(rewriter->context->compute), task_count);
     const size_t width = LP_MAX(LP_MIN(affordable, useful), 1);
     rewriter->memory = LP_MAX(free / (int64_t)width, 1);

@@ -18,6 +18,12 @@ typedef struct {
     int64_t memory;  /* what one task may hold; set by lp_rewrite_share_memory */
 } lp_rewriter;
 
+/* What one task may hold: all that is free, until memory has been shared. */
+static inline int64_t lp_rewriter_memory(const lp_rewriter *rewriter)
+{
+    return rewriter->memory > 0 ? rewriter->memory : (int64_t)lp_memory_available();
+}
+
 /* Shares the free memory among tasks, and returns how many of these may run at a time. */
 size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size_t task_count);
 

@@ -1,0 +1,234 @@
+#include "rewrite/sort/intake.h"
+
+#include <math.h>
+
+/* Blocks start small, since only decoding shows how large rows are. */
+enum { FIRST_ROWS = 16, GROWTH = 8 };
+
+/* What is left of one row group. */
+typedef struct {
+    const lp_source *source;
+    size_t group;
+    int64_t group_start; /* the row group's position in the file */
+    int64_t offset;
+    int64_t rows;
+    double row_size; /* as far as the footer tells */
+} piece;
+
+typedef struct lp_intake_column {
+    lp_column_reader reader;
+    lp_part_builder builder;
+    bool is_resting; /* its reader is where the next piece starts */
+    bool may_rest;
+} intake_column;
+
+static piece *pieces_of(const lp_intake *intake)
+{
+    return (void *)intake->pieces.data;
+}
+
+static bool is_wanted(const lp_intake *intake, size_t leaf)
+{
+    return !intake->wanted || intake->wanted[leaf];
+}
+
+/* NULL if the column is read from nowhere. */
+static const lp_pq_chunk *chunk_of(const lp_source *source, size_t group, size_t leaf)
+{
+    const size_t stored = source->binding->columns[leaf].leaf;
+    return stored == LP_NO_LEAF ? NULL : &source->file.footer.row_groups[group].chunks[stored];
+}
+
+/* ---- Estimates ---- */
+
+/* Fetched bytes, a dictionary and a page, and that page's levels and indices. */
+static size_t reader_memory(const lp_pq_chunk *chunk)
+{
+    return !chunk ? 0
+                  : (size_t)(2 * LP_MIN(chunk->size, LP_MB) +
+                             2 * LP_MIN(chunk->uncompressed_size, LP_MB) +
+                             8 * LP_MIN(chunk->entries, 64 * LP_KB) + 2 * LP_KB);
+}
+
+size_t lp_intake_reader_memory(const lp_source *source, size_t leaf_count)
+{
+    size_t most = 0;
+    for (size_t group = 0; group < source->file.footer.row_group_count; group++) {
+        size_t sum = 0;
+        for (size_t leaf = 0; leaf < leaf_count; leaf++) {
+            sum += reader_memory(chunk_of(source, group, leaf));
+        }
+        most = LP_MAX(most, sum);
+    }
+    return most;
+}
+
+static double row_size_of(const lp_intake *intake, const piece *group)
+{
+    double size = 0;
+    for (size_t leaf = 0; leaf < intake->set->leaf_count; leaf++) {
+        const lp_pq_chunk *chunk = chunk_of(group->source, group->group, leaf);
+        const double entries = (double)(chunk ? chunk->entries : group->rows);
+        const double slots = entries * (double)LP_MAX(intake->set->columns[leaf].width, 4);
+        if (is_wanted(intake, leaf)) {
+            size += fmax(slots, chunk ? (double)chunk->uncompressed_size : 0) + 2 * entries;
+        }
+    }
+    return size / (double)group->rows;
+}
+
+lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *err)
+{
+    const lp_pq_footer *footer = &source->file.footer;
+    int64_t position = 0;
+    for (size_t i = 0; i < footer->row_group_count; position += footer->row_groups[i++].rows) {
+        piece next = {source, i, position, .rows = footer->row_groups[i].rows};
+        if (lp_count_deleted(&source->deleted, position, next.rows) < next.rows) {
+            next.row_size = row_size_of(intake, &next);
+            lp_buffer_append(&intake->pieces, &next, sizeof next);
+        }
+    }
+    return lp_buffer_check(&intake->pieces, err);
+}
+
+/* ---- Planning a block ---- */
+
+/* Sets which pieces the block takes, and gives its live rows. */
+static size_t choose_pieces(lp_intake *intake)
+{
+    const size_t count = intake->pieces.len / sizeof(piece);
+    double room = (double)intake->block_size;
+    int64_t rows_left = (int64_t)LP_MAX(intake->row_limit, FIRST_ROWS);
+    int64_t live = 0;
+    bool is_full = false;
+    for (intake->piece_end = intake->next_piece; intake->piece_end < count && !is_full;) {
+        const piece *next = &pieces_of(intake)[intake->piece_end++];
+        const double row_size = fmax(next->row_size, intake->row_weight);
+        const int64_t fitting = (int64_t)fmax(fmin(room / row_size, (double)rows_left), 1);
+        const int64_t rows = LP_MIN(next->rows, fitting);
+        live +=
+            rows - lp_count_deleted(&next->source->deleted, next->group_start + next->offset, rows);
+        room -= (double)rows * row_size;
+        rows_left -= rows;
+        intake->last_rows = rows;
+        is_full = rows == fitting;
+    }
+    return (size_t)live;
+}
+
+/* Long chunks come first, since they would cost most to decode again. */
+static void choose_resting_readers(lp_intake *intake)
+{
+    const piece *last = &pieces_of(intake)[intake->piece_end - 1];
+    size_t room = intake->last_rows < last->rows ? intake->reader_memory : 0;
+    for (int round = 0; round < 2; round++) {
+        for (size_t leaf = 0; leaf < intake->set->leaf_count; leaf++) {
+            const lp_pq_chunk *chunk = chunk_of(last->source, last->group, leaf);
+            const size_t memory = reader_memory(chunk) + 1;
+            const bool is_long = chunk && (size_t)chunk->uncompressed_size > 4 * memory;
+            if (is_long == (round == 0) && is_wanted(intake, leaf)) {
+                intake->columns[leaf].may_rest = memory <= room;
+                room -= memory <= room ? memory : 0;
+            }
+        }
+    }
+}
+
+static void pass_pieces(lp_intake *intake)
+{
+    piece *last = &pieces_of(intake)[intake->piece_end - 1];
+    last->offset += intake->last_rows;
+    last->rows -= intake->last_rows;
+    intake->next_piece = intake->piece_end - (last->rows > 0);
+}
+
+/* ---- Reading a block ---- */
+
+static lp_status ignore(void *argument, const lp_pq_vector *vector, lp_error *err)
+{
+    (void)argument, (void)vector, (void)err;
+    return LP_OK;
+}
+
+static lp_status read_pieces(const lp_intake *intake, size_t leaf, lp_error *err)
+{
+    intake_column *column = &intake->columns[leaf];
+    for (size_t i = intake->next_piece; i < intake->piece_end; i++) {
+        const piece *next = &pieces_of(intake)[i];
+        if (next->offset == 0 || !column->is_resting) {
+            LP_TRY(lp_column_start(&column->reader, intake->spec, next->source, next->group,
+                                   next->group_start, leaf, err));
+            LP_TRY(lp_column_read(&column->reader, next->offset, ignore, NULL, err));
+        }
+        const int64_t rows = i + 1 == intake->piece_end ? intake->last_rows : next->rows;
+        LP_TRY(lp_column_read(&column->reader, rows, lp_part_builder_add, &column->builder, err));
+    }
+    return LP_OK;
+}
+
+static lp_status read_column(void *argument, size_t leaf, lp_error *err)
+{
+    const lp_intake *intake = argument;
+    intake_column *column = &intake->columns[leaf];
+    if (!is_wanted(intake, leaf)) {
+        return LP_OK;
+    }
+    column->builder = (lp_part_builder){.column = &intake->set->columns[leaf]};
+    lp_status status = read_pieces(intake, leaf, err);
+    column->is_resting = column->may_rest;
+    if (!column->is_resting) {
+        lp_column_release(&column->reader);
+    }
+    if (status == LP_OK && column->builder.rows != intake->block->rows) {
+        status = lp_fail(err, LP_CORRUPT, "the columns of %s differ in their number of rows",
+                         pieces_of(intake)[intake->next_piece].source->entry->location);
+    }
+    if (status == LP_OK) {
+        status = lp_part_builder_finish(&column->builder, &intake->block->parts[leaf], err);
+    }
+    lp_part_builder_release(&column->builder);
+    return status;
+}
+
+static lp_status read_block(lp_intake *intake, lp_block *out, lp_error *err)
+{
+    const size_t leaves = intake->set->leaf_count;
+    if (!intake->columns) {
+        LP_TRY_ALLOC(intake->columns = lp_alloc_zeroed(leaves, sizeof *intake->columns), err);
+    }
+    LP_TRY(lp_check_cancelled(intake->context, err));
+    LP_TRY(lp_block_start(out, intake->set, choose_pieces(intake), err));
+    choose_resting_readers(intake);
+    intake->block = out;
+    LP_TRY(lp_rota_run(&intake->rota, intake->context->compute, leaves, read_column, intake, err));
+    pass_pieces(intake);
+    return LP_OK;
+}
+
+lp_status lp_intake_next(lp_intake *intake, lp_block *out, lp_error *err)
+{
+    *out = (lp_block){0};
+    while (intake->next_piece < intake->pieces.len / sizeof(piece)) {
+        LP_TRY(read_block(intake, out, err));
+        intake->row_limit = LP_MIN(LP_MAX(intake->row_limit, FIRST_ROWS) * GROWTH, LP_BLOCK_ROWS);
+        if (out->rows > 0) {
+            LP_TRY(lp_block_weigh(out, intake->set, err));
+            intake->row_weight = (double)out->weight / (double)out->rows;
+            return LP_OK;
+        }
+        lp_block_release(out, intake->set);
+    }
+    intake->pieces.len = intake->next_piece = 0;
+    return LP_OK;
+}
+
+void lp_intake_close(lp_intake *intake)
+{
+    for (size_t i = 0; intake->columns && i < intake->set->leaf_count; i++) {
+        lp_column_release(&intake->columns[i].reader);
+    }
+    lp_free(intake->columns);
+    intake->columns = NULL;
+    lp_rota_release(&intake->rota);
+    lp_buffer_release(&intake->pieces);
+}
