@@ -2,16 +2,11 @@
 
 enum { LONGEST_BAR = 30 };
 
-static void label(lp_screen *screen, const char *text)
-{
-    lp_screen_print(screen, "%-12s", text);
-}
-
 static void show_identity(const lp_json *result, lp_screen *screen)
 {
-    label(screen, "Table");
+    lp_view_label(screen, "Table");
     lp_screen_line(screen, "%s", lp_json_text_or(result, "location", ""));
-    label(screen, "Format");
+    lp_view_label(screen, "Format");
     lp_screen_print(screen, "%s (%s)", lp_json_text_or(result, "format", ""),
                     lp_json_text_or(result, "format_version", ""));
     const lp_json *features = lp_json_get(result, "features");
@@ -20,7 +15,7 @@ static void show_identity(const lp_json *result, lp_screen *screen)
                         lp_json_as_text(lp_json_at(features, i)));
     }
     lp_screen_newline(screen);
-    label(screen, "Version");
+    lp_view_label(screen, "Version");
     const char *time = lp_json_text_or(result, "committed_at", NULL);
     lp_screen_line(screen, "%s%s%s", lp_words_version(result, "version"),
                    time ? ", committed " : "", time ? time : "");
@@ -29,23 +24,13 @@ static void show_identity(const lp_json *result, lp_screen *screen)
 static void show_partitioning(const lp_json *result, lp_screen *screen)
 {
     const lp_json *fields = lp_json_get(result, "partition_by");
-    label(screen, "Partitions");
+    lp_view_label(screen, "Partitions");
     if (lp_json_count(fields) == 0 && lp_json_integer_or(result, "partition_count", 0) <= 1) {
         lp_screen_line(screen, "none");
         return;
     }
     lp_screen_print(screen, "%s", lp_words_count(result, "partition_count").text);
-    for (size_t i = 0; i < lp_json_count(fields); i++) {
-        const lp_json *field = lp_json_at(fields, i);
-        const char *transform = lp_json_text_or(field, "transform", "");
-        const char *source = lp_json_text_or(field, "source", lp_json_text_or(field, "name", ""));
-        lp_screen_print(screen, i ? ", " : ", by ");
-        if (strcmp(transform, "identity") == 0) {
-            lp_screen_print(screen, "%s", source);
-        } else {
-            lp_screen_print(screen, "%s(%s)", transform, source);
-        }
-    }
+    lp_view_partition_fields(result, ", by ", screen);
     lp_screen_newline(screen);
 }
 
@@ -54,7 +39,7 @@ static void show_deletes(const lp_json *deletes, lp_screen *screen)
     static const char *const kinds[][2] = {{"vector_count", "deletion vector"},
                                            {"position_file_count", "position file"},
                                            {"equality_file_count", "equality file"}};
-    label(screen, "Deletes");
+    lp_view_label(screen, "Deletes");
     if (lp_json_integer_or(deletes, "data_file_count", 0) == 0) {
         lp_screen_line(screen, "none");
         return;
@@ -76,7 +61,7 @@ static void show_deletes(const lp_json *deletes, lp_screen *screen)
 
 static void show_metadata(const lp_json *metadata, lp_screen *screen)
 {
-    label(screen, "Metadata");
+    lp_view_label(screen, "Metadata");
     lp_screen_print(screen, "%s: %s (%s); %s kept", lp_json_text_or(metadata, "kind", ""),
                     lp_words_count(metadata, "file_count").text,
                     lp_words_size(metadata, "total_bytes").text,
@@ -132,12 +117,12 @@ static void show_histogram(const lp_json *histogram, lp_screen *screen)
 
 void lp_view_file_sizes(const lp_json *description, lp_screen *screen)
 {
-    label(screen, "Data");
+    lp_view_label(screen, "Data");
     lp_screen_line(screen, "%s, %s, %s", lp_words_counted(description, "file_count", "file").text,
                    lp_words_size(description, "total_bytes").text,
                    lp_words_counted(description, "row_count", "row").text);
     if (lp_json_integer_or(description, "file_count", 0) > 0) {
-        label(screen, "File size");
+        lp_view_label(screen, "File size");
         lp_screen_line(screen, "average %s, median %s, target %s",
                        lp_words_size(description, "average_file_size").text,
                        lp_words_size(description, "median_file_size").text,
@@ -187,6 +172,7 @@ void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen)
     }
     show_identity(result, screen);
     show_partitioning(result, screen);
+    lp_view_layout_summary(lp_json_get(result, "layout"), screen);
     lp_view_file_sizes(result, screen);
     show_deletes(lp_json_get(result, "deletes"), screen);
     show_schema(lp_json_get(result, "schema"), screen);

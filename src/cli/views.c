@@ -46,6 +46,11 @@ const char *lp_words_partition(const lp_json *object)
     return partition[0] ? partition : "(unpartitioned)";
 }
 
+void lp_view_label(lp_screen *screen, const char *text)
+{
+    lp_screen_print(screen, "%-12s", text);
+}
+
 static void show_location(const lp_json *row, lp_screen *screen)
 {
     lp_screen_write(screen, lp_cursor_of_text(lp_json_text_or(row, "location", "")));
@@ -103,6 +108,7 @@ static const lp_view views[] = {
     {&lp_optimize_operation, .show = lp_view_optimize},
     {&lp_history_operation, .show = lp_view_history},
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
+    {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
     {&lp_demo_operation, .show = show_demo},
 };

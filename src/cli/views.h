@@ -30,6 +30,18 @@ void lp_view_restore_preview(const lp_json *result, lp_screen *screen);
 void lp_view_repair(const lp_json *result, lp_screen *screen);
 void lp_view_repair_preview(const lp_json *result, lp_screen *screen);
 
+void lp_view_layout(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_layout_preview(const lp_json *result, lp_screen *screen);
+
+/* The lines for a result's `layout`; none if it has nothing to tell. */
+void lp_view_layout_summary(const lp_json *layout, lp_screen *screen);
+
+/* Prints `lead` and the result's `partition_by`, without a newline. False if that is empty. */
+bool lp_view_partition_fields(const lp_json *result, const char *lead, lp_screen *screen);
+
+/* Starts a line of a description. */
+void lp_view_label(lp_screen *screen, const char *text);
+
 /* The part of a description that tells of its files' sizes. */
 void lp_view_file_sizes(const lp_json *description, lp_screen *screen);
 

@@ -1,5 +1,6 @@
 #include "model/value_folder.h"
 
+#include "base/ascii.h"
 #include "model/partition.h"
 
 void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const lp_value *value,
@@ -25,4 +26,14 @@ lp_cursor lp_value_folder_value(const char *location)
         start--;
     }
     return lp_cursor_of(start, (size_t)(end - start));
+}
+
+void lp_value_folder_unescape(lp_cursor value, lp_buffer *out)
+{
+    for (size_t i = 0; i < value.len; i++) {
+        const int byte =
+            value.data[i] == '%' && i + 2 < value.len ? lp_hex_byte(value.data + i + 1) : -1;
+        lp_buffer_byte(out, byte < 0 ? value.data[i] : (uint8_t)byte);
+        i += byte < 0 ? 0 : 2;
+    }
 }

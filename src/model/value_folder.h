@@ -11,3 +11,6 @@ void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const l
 
 /* The "us" of a location in such a folder, still escaped. It survives a renaming of the column. */
 lp_cursor lp_value_folder_value(const char *location);
+
+/* Appends the text that such a value stands for. */
+void lp_value_folder_unescape(lp_cursor value, lp_buffer *out);

@@ -27,10 +27,10 @@ typedef struct {
     uint32_t fingerprint;
 } lp_arrangement;
 
-/*
- * The request's order, else the table's dynamic partitioning, clustering or sort order. It holds
- * for that version of the table. LP_REFUSED if the table's layout is of a kind unknown to us.
- */
+/* That version's dynamic partitioning, else its clustering, else its sort order. */
+lp_arrangement lp_arrangement_of(const lp_table *table);
+
+/* The request's order, else the table's. LP_REFUSED if that is of a kind unknown to us. */
 lp_status lp_arrangement_choose(const lp_table *table, lp_order_request request, lp_arena *arena,
                                 lp_arrangement *out, lp_error *err);
 

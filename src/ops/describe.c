@@ -5,15 +5,17 @@
 
 #include "ops/call.h"
 #include "ops/deletes.h"
+#include "ops/layout_report.h"
 #include "ops/registry.h"
 #include "ops/result.h"
 #include "plan/sizes.h"
 
-enum { TABLE, PARTITIONS, VERSION };
+enum { TABLE, PARTITIONS, KEYS, VERSION };
 
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
     [PARTITIONS] = {"partitions", LP_PARAMETER_FLAG, .help = "List each partition", .remote = true},
+    [KEYS] = LP_KEYS_PARAMETER,
     [VERSION] = LP_VERSION_PARAMETER,
     {0},
 };
@@ -35,7 +37,8 @@ static const lp_result_column columns[] = {
     {"target_size", LP_COLUMN_INTEGER, "The size that optimize would aim at"},
     {"small_file_count", LP_COLUMN_INTEGER, "Files that it would count as small"},
     {"histogram", LP_COLUMN_LIST, "Files and bytes by range of size"},
-    {"partition_by", LP_COLUMN_LIST, "The partition fields of new data"},
+    LP_PARTITION_BY_COLUMN,
+    LP_LAYOUT_COLUMN,
     {"partition_count", LP_COLUMN_INTEGER, "Partitions that have files"},
     {"partitions", LP_COLUMN_LIST, "Each of them, if asked for"},
     {"deletes", LP_COLUMN_OBJECT, "The row deletes that apply"},
@@ -164,24 +167,6 @@ static void report_sizes(census *found, lp_arena *arena, lp_json *result)
     report_histogram(sizes, count, arena, result);
 }
 
-static void report_partition_fields(const lp_table *table, lp_arena *arena, lp_json *result)
-{
-    lp_json *fields = lp_json_set(arena, result, "partition_by", lp_json_array(arena));
-    for (size_t i = 0; i < table->spec->field_count; i++) {
-        const lp_partition_field *field = &table->spec->fields[i];
-        lp_json *item = lp_json_push(arena, fields, lp_json_object(arena));
-        lp_json_set_text(arena, item, "name", field->name);
-        lp_buffer text = {0};
-        if (lp_schema_format_path(table->schema, field->source_id, &text)) {
-            lp_result_take_text(arena, item, "source", &text);
-        } else {
-            lp_json_set(arena, item, "source", lp_json_null(arena));
-        }
-        lp_transform_format(field->transform, &text);
-        lp_result_take_text(arena, item, "transform", &text);
-    }
-}
-
 static lp_json *describe_partition(const total *sum, lp_arena *arena)
 {
     const lp_partition *partition = sum->partition;
@@ -290,7 +275,7 @@ static lp_status take_census(census *found, lp_error *err)
     report_identity(table, call->arena, call->result);
     report_total(&found->table, call->arena, call->result);
     report_sizes(found, call->arena, call->result);
-    report_partition_fields(table, call->arena, call->result);
+    LP_TRY(lp_report_layout(call, err));
     report_partitions(found, call->arena, call->result);
     report_deletes(found, call->arena, call->result);
     report_metadata(&summary, call->arena, call->result);
