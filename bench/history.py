@@ -1,0 +1,57 @@
+"""What the races on the history workload share: the workload, and the limits on lakepack alone."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+
+from bench.measure import take_turns
+from bench.report import Figures, Report
+from bench.settings import MB, Settings
+from bench.tables import Table
+from bench.workloads import Workload
+
+# All metadata, and almost no data.
+HISTORY = Workload("history", files=50_000, rows_per_file=10, files_per_commit=100, days=500)
+MAX_MEMORY_MB = 256
+SMALLER_SCALE = 0.25
+# One, and a tenth for the noise in two timings.
+MAX_GROWTH = 1.1
+
+
+def workload(settings: Settings) -> Workload:
+    """Scaled by its days, so that each day stays one commit of a hundred files."""
+    return replace(HISTORY, days=max(2, round(HISTORY.days * settings.scale)))
+
+
+def compacted_workload(settings: Settings) -> Workload:
+    """For tables that `compact` amends."""
+    return replace(workload(settings), name="history-compacted")
+
+
+def compact(table: Table) -> None:
+    subprocess.run([table.settings.lakepack, "optimize", "--quiet", *table.arguments], check=True)
+
+
+def metadata_size(table: Table) -> Figures:
+    """Of Iceberg's metadata files only the newest counts, since nobody reads the others."""
+    files = [*table.root.glob("_delta_log/*"), *table.root.glob("*/*/metadata/*.avro")]
+    files += sorted(table.root.glob("*/*/metadata/*.metadata.json"))[-1:]
+    return {"metadata_mb": sum(path.stat().st_size for path in files) / MB}
+
+
+def check_speed(report: Report, ours: str, peer: str, least: float) -> None:
+    speed = report.figures[peer]["seconds"] / report.figures[ours]["seconds"]
+    report.at_least(f"{ours}: speed over {peer}", speed, least)
+
+
+def check_scaling(
+    report: Report, ours: str, run: Callable[[Settings], Figures], settings: Settings
+) -> None:
+    """Holds `ours` to the memory limit, and to its time for a byte of a smaller table."""
+    name = f"{ours}, smaller"
+    smaller = replace(settings, scale=settings.scale * SMALLER_SCALE)
+    report.figures |= take_turns(smaller, {name: lambda: run(smaller)}).figures
+    large, small = report.figures[ours], report.figures[name]
+    growth = (large["seconds"] / small["seconds"]) / (large["metadata_mb"] / small["metadata_mb"])
+    report.at_most(f"{ours}: growth of its time over that of the metadata", growth, MAX_GROWTH)
+    report.at_most(f"{ours}: memory in MB", large["memory_mb"], MAX_MEMORY_MB)
