@@ -26,3 +26,10 @@ void lp_catalog_close(lp_catalog *catalog)
         catalog->ops->close(catalog);
     }
 }
+
+lp_json *lp_catalog_push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name)
+{
+    lp_json *step = lp_json_push(arena, steps, lp_json_object(arena));
+    lp_json_set_text(arena, step, key, name);
+    return step;
+}

@@ -26,6 +26,9 @@ typedef struct {
     const lp_json *updates;
 } lp_catalog_change;
 
+/* Adds {key: name} to a list of requirements or updates, and returns it to be filled. */
+lp_json *lp_catalog_push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name);
+
 typedef struct {
     /* Adds each table's name, as `load` takes it, in order. */
     lp_status (*list)(lp_catalog *catalog, lp_arena *arena, lp_texts *names, lp_error *err);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "catalog/expiry_updates.h"
 #include "catalog/layout_updates.h"
 #include "catalog/metadata_file.h"
 
@@ -122,6 +123,16 @@ static lp_status update_layout(editor *e, const lp_json *step)
     return lp_layout_updates_apply(e->metadata, step, e->arena, e->err);
 }
 
+static lp_status remove_snapshots(editor *e, const lp_json *step)
+{
+    return lp_expiry_updates_remove_snapshots(e->metadata, step, e->err);
+}
+
+static lp_status remove_snapshot_ref(editor *e, const lp_json *step)
+{
+    return lp_expiry_updates_remove_ref(e->metadata, step, e->err);
+}
+
 static const handler REQUIREMENTS[] = {
     {"assert-table-uuid", assert_table_uuid},
     {"assert-ref-snapshot-id", assert_ref_snapshot_id},
@@ -135,6 +146,8 @@ static const handler REQUIREMENTS[] = {
 static const handler UPDATES[] = {
     {"add-snapshot", add_snapshot},
     {"set-snapshot-ref", set_snapshot_ref},
+    {"remove-snapshots", remove_snapshots},
+    {"remove-snapshot-ref", remove_snapshot_ref},
     {"add-spec", update_layout},
     {"set-default-spec", update_layout},
     {"add-sort-order", update_layout},

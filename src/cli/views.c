@@ -106,6 +106,7 @@ static const lp_view views[] = {
     {&lp_describe_operation, .show = lp_view_describe},
     {&lp_files_operation, .show_row = show_location},
     {&lp_optimize_operation, .show = lp_view_optimize},
+    {&lp_vacuum_operation, .show = lp_view_vacuum, .preview = lp_view_vacuum_preview},
     {&lp_history_operation, .show = lp_view_history},
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},

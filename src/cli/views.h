@@ -22,6 +22,8 @@ const lp_view *lp_view_of(const lp_operation *operation);
 
 void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_vacuum(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_vacuum_preview(const lp_json *result, lp_screen *screen);
 void lp_view_history(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore_preview(const lp_json *result, lp_screen *screen);

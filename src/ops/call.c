@@ -141,6 +141,19 @@ lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err)
     return LP_OK;
 }
 
+lp_status lp_call_record_parameters(lp_call *call, lp_properties *out, lp_error *err)
+{
+    const lp_parameter *parameters = call->request->operation->parameters;
+    for (size_t i = 0; parameters[i].name; i++) {
+        if (call->arguments[i].given && !parameters[i].positional) {
+            LP_TRY_ALLOC(
+                lp_properties_set(out, &call->scratch, parameters[i].name, call->arguments[i].text),
+                err);
+        }
+    }
+    return LP_OK;
+}
+
 lp_status lp_call_add_row(lp_call *call, const lp_json *row, lp_error *err)
 {
     LP_TRY(lp_json_check(row, err));

@@ -49,6 +49,9 @@ lp_status lp_call_open_newest(lp_call *call, lp_error *err);
 /* Puts another version, or LP_VERSION_HEAD, in place of the open table, which is closed. */
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err);
 
+/* The options that were given, for whoever reads the table's history. */
+lp_status lp_call_record_parameters(lp_call *call, lp_properties *out, lp_error *err);
+
 /* Adds an item to the operation's `rows_column`. The row is borrowed. */
 lp_status lp_call_add_row(lp_call *call, const lp_json *row, lp_error *err);
 

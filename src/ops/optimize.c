@@ -134,19 +134,6 @@ static int64_t size_if_given(const lp_argument *argument)
     return argument->given ? argument->number : LP_UNKNOWN;
 }
 
-/* Whoever reads the table's history sees what was asked for. */
-static lp_status record_parameters(lp_call *call, lp_properties *out, lp_error *err)
-{
-    for (size_t i = 0; parameters[i].name; i++) {
-        if (call->arguments[i].given && !parameters[i].positional) {
-            LP_TRY_ALLOC(
-                lp_properties_set(out, &call->scratch, parameters[i].name, call->arguments[i].text),
-                err);
-        }
-    }
-    return LP_OK;
-}
-
 static lp_status read_order(const lp_call *call, lp_order_request *out, lp_error *err)
 {
     static const lp_order_kind kinds[] = {
@@ -203,7 +190,7 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
                                  .min = size_if_given(&arguments[MIN_SIZE]),
                                  .max = size_if_given(&arguments[MAX_SIZE])};
     LP_TRY(lp_sizes_check(sizes, err));
-    LP_TRY(record_parameters(call, &out->parameters, err));
+    LP_TRY(lp_call_record_parameters(call, &out->parameters, err));
 
     lp_call_begin_phase(call, "opening the table", 0);
     LP_TRY(lp_call_open_table(call, err));

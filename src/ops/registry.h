@@ -8,6 +8,7 @@
 extern const lp_operation lp_describe_operation;
 extern const lp_operation lp_files_operation;
 extern const lp_operation lp_optimize_operation;
+extern const lp_operation lp_vacuum_operation;
 extern const lp_operation lp_history_operation;
 extern const lp_operation lp_restore_operation;
 extern const lp_operation lp_layout_operation;

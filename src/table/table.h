@@ -12,10 +12,16 @@
 #include "model/layout.h"
 #include "model/task.h"
 #include "model/write_spec.h"
+#include "store/listing.h"
 #include "store/store.h"
 #include "table/history.h"
 
 typedef struct lp_table lp_table;
+
+/* These are in survey.h. */
+typedef struct lp_retention_rules lp_retention_rules;
+typedef struct lp_survey lp_survey;
+typedef struct lp_vacuum_step lp_vacuum_step;
 
 /* In place of a version: the newest one; none, as in an Iceberg table without a snapshot. */
 #define LP_VERSION_HEAD INT64_MIN
@@ -46,6 +52,10 @@ typedef enum {
     LP_CHANGE_ALTER,   /* change the layout or the properties, and no file */
     LP_CHANGE_DROP,    /* replace files by nothing, and so lose their rows */
     LP_CHANGE_RESTORE, /* go back to another version; any concurrent commit is a conflict */
+
+    /* Before and after a vacuum's deletion. Neither deletes a file, and either may be nothing. */
+    LP_CHANGE_EXPIRE,
+    LP_CHANGE_VACUUMED,
 } lp_change_kind;
 
 /* Part of a replace, which is committed or dropped as a whole. */
@@ -61,6 +71,7 @@ typedef struct {
     lp_replacement *replacements;
     size_t replacement_count;
     const lp_alteration *alteration;
+    const lp_vacuum_step *vacuum;
     lp_table *restored;       /* another version of this table, from `reopen` */
     lp_properties parameters; /* of the command, for the table's history */
 } lp_change;
@@ -120,6 +131,22 @@ typedef struct {
      */
     lp_status (*check_restore)(lp_table *table, lp_table *target, lp_arena *arena,
                                lp_restore_outlook *out, lp_error *err);
+
+    /* LP_REFUSED, naming the cause, unless this table may be vacuumed. */
+    lp_status (*retention)(lp_table *table, lp_retention_rules *out, lp_error *err);
+
+    /*
+     * Fills an open survey of the newest version. It fails unless all that the retention keeps was
+     * read in full. It works on a table that is not writable, too.
+     */
+    lp_status (*survey)(lp_table *table, lp_survey *survey, lp_error *err);
+
+    /*
+     * Finds out whose the listed Iceberg metadata files are that the survey does not name. NULL if
+     * none can be this table's own.
+     */
+    lp_status (*check_ownership)(lp_table *table, const lp_listing *listing, lp_survey *survey,
+                                 lp_error *err);
 
     void (*close)(lp_table *table);
 } lp_table_ops;

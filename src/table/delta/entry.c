@@ -197,6 +197,13 @@ static lp_status keep_sidecar(lp_delta_entry *entry, const lp_json *json, lp_err
     return LP_OK;
 }
 
+static lp_status keep_change_file(lp_delta_entry *entry, const lp_json *json, lp_error *err)
+{
+    const char *path = lp_arena_text(&entry->arena, lp_json_text_or(json, "path", ""));
+    LP_TRY_ALLOC(path && (!*path || LP_PUSH(&entry->arena, &entry->change_files, path)), err);
+    return LP_OK;
+}
+
 static lp_status keep_commit_info(lp_delta_entry *entry, const lp_json *info, lp_error *err)
 {
     LP_TRY(keep_json(entry, info, &entry->info, err));
@@ -233,6 +240,9 @@ static lp_status keep_member(entry_builder *builder, const char *name, const lp_
     }
     if (strcmp(name, "domainMetadata") == 0) {
         return keep_named(entry, json, "domain", &entry->domains, err);
+    }
+    if (strcmp(name, "cdc") == 0) {
+        return keep_change_file(entry, json, err);
     }
     if (strcmp(name, "sidecar") == 0) {
         return keep_sidecar(entry, json, err);

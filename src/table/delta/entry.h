@@ -20,6 +20,7 @@ typedef struct {
     lp_delta_json_list transactions;
     lp_delta_json_list domains;
     lp_delta_log_files sidecars;
+    lp_texts change_files; /* the paths of its "cdc" actions */
 
     /* From commitInfo, whose form is the writer's choice. */
     lp_json *info;              /* or NULL */

@@ -3,6 +3,7 @@
 #include "table/delta/clustering.h"
 #include "table/delta/delta.h"
 #include "table/delta/history.h"
+#include "table/delta/vacuum.h"
 
 /* Spark's optimize.maxDeletedRowsRatio. */
 #define PURGE_RATIO 0.05
@@ -38,6 +39,9 @@ static lp_status commit(lp_table *base, lp_change *change, lp_commit_result *out
         return lp_delta_replace(table, change, out, err);
     case LP_CHANGE_ALTER:
         return lp_delta_alter(table, change, out, err);
+    case LP_CHANGE_EXPIRE:
+    case LP_CHANGE_VACUUMED:
+        return lp_delta_record_vacuum(table, change, out, err);
     case LP_CHANGE_TIDY:
         return lp_delta_tidy(table, out, err);
     }
@@ -63,6 +67,8 @@ static const lp_table_ops OPS = {
     .check_alteration = lp_delta_check_alteration,
     .history = lp_delta_history,
     .check_restore = lp_delta_check_restore,
+    .retention = lp_delta_retention,
+    .survey = lp_delta_survey,
     .close = close_table,
 };
 

@@ -40,16 +40,9 @@ typedef struct {
     lp_error *err;
 } drafter;
 
-static lp_json *push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name)
-{
-    lp_json *step = lp_json_push(arena, steps, lp_json_object(arena));
-    lp_json_set_text(arena, step, key, name);
-    return step;
-}
-
 static lp_json *push_update(const drafter *d, const char *action)
 {
-    return push_step(d->arena, d->updates, "action", action);
+    return lp_catalog_push_step(d->arena, d->updates, "action", action);
 }
 
 static lp_status draft_spec(const drafter *d)
@@ -193,11 +186,13 @@ static lp_json *require(const lp_ice_metadata *head, lp_arena *arena)
     };
     lp_json *requirements = lp_json_array(arena);
     if (head->uuid) {
-        lp_json_set_text(arena, push_step(arena, requirements, "type", "assert-table-uuid"), "uuid",
-                         head->uuid);
+        lp_json_set_text(arena,
+                         lp_catalog_push_step(arena, requirements, "type", "assert-table-uuid"),
+                         "uuid", head->uuid);
     }
     for (size_t i = 0; i < LP_COUNT(numbers); i++) {
-        lp_json_set_integer(arena, push_step(arena, requirements, "type", numbers[i].type),
+        lp_json_set_integer(arena,
+                            lp_catalog_push_step(arena, requirements, "type", numbers[i].type),
                             numbers[i].type + strlen("assert-"), numbers[i].value);
     }
     return requirements;

@@ -20,6 +20,7 @@
 #include "table/iceberg/snapshot.h"
 #include "table/iceberg/summary.h"
 #include "table/iceberg/tidy.h"
+#include "table/iceberg/vacuum.h"
 
 /*
  * Iceberg's usual four retries would let a busy table defeat us. A retry costs a manifest list,
@@ -54,7 +55,7 @@ static lp_status load_head(committer *c, lp_error *err)
     return lp_ice_metadata_load(c->table->catalog, c->table->metadata.stored.name, &c->head, err);
 }
 
-static lp_status check_head(const lp_ice_metadata *opened, const lp_ice_metadata *head,
+lp_status lp_ice_check_head(const lp_ice_metadata *opened, const lp_ice_metadata *head,
                             lp_error *err)
 {
     if (!is_same_table(opened, head)) {
@@ -73,7 +74,7 @@ static lp_status plan_edit(committer *c, lp_ice_edit *edit, lp_error *err)
 {
     lp_ice_contents contents;
     int64_t target_size;
-    LP_TRY(check_head(&c->table->metadata, &c->head, err));
+    LP_TRY(lp_ice_check_head(&c->table->metadata, &c->head, err));
     LP_TRY(lp_ice_inventory_load(&c->table->inventory, &c->head, c->head.current, &c->arena,
                                  &contents, err));
     LP_TRY(lp_ice_gate(&c->head, &contents, err));
@@ -239,6 +240,9 @@ lp_status lp_ice_commit(lp_table *base, lp_change *change, lp_commit_result *out
         return lp_ice_restore(table, change, out, err);
     }
     *out = (lp_commit_result){0};
+    if (change->kind == LP_CHANGE_EXPIRE || change->kind == LP_CHANGE_VACUUMED) {
+        return lp_ice_expire(table, change, out, err);
+    }
     if (change->kind == LP_CHANGE_ALTER) {
         return lp_ice_alter(table, change->alteration, out, err);
     }

@@ -4,7 +4,7 @@
 #include "table/iceberg/state.h"
 #include "table/iceberg/tidy.h"
 
-static lp_status check_metadata(const lp_ice_metadata *metadata, lp_error *err)
+lp_status lp_ice_check_metadata(const lp_ice_metadata *metadata, lp_error *err)
 {
     if (metadata->stored.read_only) {
         return lp_fail(err, LP_REFUSED, "cannot change the Iceberg table %s: %s",
@@ -30,7 +30,7 @@ static lp_status check_metadata(const lp_ice_metadata *metadata, lp_error *err)
 lp_status lp_ice_gate(const lp_ice_metadata *metadata, const lp_ice_contents *contents,
                       lp_error *err)
 {
-    LP_TRY(check_metadata(metadata, err));
+    LP_TRY(lp_ice_check_metadata(metadata, err));
     for (size_t i = 0; i < contents->count; i++) {
         const lp_ice_listing *listing = contents->items[i];
         const lp_ice_spec *spec = lp_ice_find_spec(metadata, listing->manifest.spec_id);
@@ -69,7 +69,7 @@ lp_status lp_ice_check_writable(lp_table *base, lp_error *err)
 {
     lp_ice_table *table = lp_ice_table_of(base);
     /* This comes first, since the manifests of a table that it refuses may not be readable. */
-    LP_TRY(check_metadata(&table->metadata, err));
+    LP_TRY(lp_ice_check_metadata(&table->metadata, err));
     LP_TRY(lp_ice_load_contents(table, err));
     LP_TRY(lp_ice_gate(&table->metadata, &table->contents, err));
     lp_map seen = {0};

@@ -6,6 +6,7 @@
 #include "table/iceberg/history.h"
 #include "table/iceberg/state.h"
 #include "table/iceberg/tidy.h"
+#include "table/iceberg/vacuum.h"
 
 /* Iceberg's own delete-ratio-threshold. */
 #define PURGE_RATIO 0.3
@@ -32,6 +33,9 @@ static const lp_table_ops OPS = {
     .check_alteration = lp_ice_check_alteration,
     .history = lp_ice_history,
     .check_restore = lp_ice_check_restore,
+    .retention = lp_ice_retention,
+    .survey = lp_ice_survey,
+    .check_ownership = lp_ice_check_ownership,
     .close = close_table,
 };
 

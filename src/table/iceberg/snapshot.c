@@ -85,21 +85,14 @@ static lp_json *snapshot_to_json(const lp_ice_metadata *head, const lp_ice_snaps
     return json;
 }
 
-static lp_json *push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name)
-{
-    lp_json *step = lp_json_push(arena, steps, lp_json_object(arena));
-    lp_json_set_text(arena, step, key, name);
-    return step;
-}
-
-static lp_json *require_head(const lp_ice_metadata *head, lp_arena *arena)
+lp_json *lp_ice_require_head(const lp_ice_metadata *head, lp_arena *arena)
 {
     lp_json *requirements = lp_json_array(arena);
     if (head->uuid) {
-        lp_json *step = push_step(arena, requirements, "type", "assert-table-uuid");
+        lp_json *step = lp_catalog_push_step(arena, requirements, "type", "assert-table-uuid");
         lp_json_set_text(arena, step, "uuid", head->uuid);
     }
-    lp_json *step = push_step(arena, requirements, "type", "assert-ref-snapshot-id");
+    lp_json *step = lp_catalog_push_step(arena, requirements, "type", "assert-ref-snapshot-id");
     lp_json_set_text(arena, step, "ref", "main");
     lp_json_set(arena, step, "snapshot-id", head_id(head, arena));
     return requirements;
@@ -125,14 +118,15 @@ static lp_json *advance_main(const lp_ice_metadata *head, int64_t id, lp_json *s
                              lp_arena *arena)
 {
     lp_json *updates = lp_json_array(arena);
-    lp_json_set(arena, push_step(arena, updates, "action", "add-snapshot"), "snapshot", snapshot);
+    lp_json_set(arena, lp_catalog_push_step(arena, updates, "action", "add-snapshot"), "snapshot",
+                snapshot);
     return point_main(head, id, updates, arena);
 }
 
 lp_status lp_ice_move_main(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
                            lp_arena *arena, lp_error *err)
 {
-    const lp_catalog_change change = {require_head(head, arena),
+    const lp_catalog_change change = {lp_ice_require_head(head, arena),
                                       point_main(head, id, lp_json_array(arena), arena)};
     LP_TRY(lp_json_check(change.requirements, err));
     LP_TRY(lp_json_check(change.updates, err));
@@ -150,7 +144,7 @@ lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *hea
         return lp_fail(err, LP_CORRUPT, "the table's next-row-id is out of range");
     }
     lp_json *json = snapshot_to_json(head, &snapshot, summary, next_row_id, arena);
-    const lp_catalog_change change = {require_head(head, arena),
+    const lp_catalog_change change = {lp_ice_require_head(head, arena),
                                       advance_main(head, id, json, arena)};
     LP_TRY(lp_json_check(change.requirements, err));
     LP_TRY(lp_json_check(change.updates, err));

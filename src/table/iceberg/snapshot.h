@@ -5,6 +5,9 @@
 
 #include "table/iceberg/manifest.h"
 
+/* The requirements that the table is the same one, and that main has not moved. */
+lp_json *lp_ice_require_head(const lp_ice_metadata *head, lp_arena *arena);
+
 /* A positive id that the table does not have. */
 int64_t lp_ice_new_snapshot_id(const lp_ice_metadata *metadata);
 

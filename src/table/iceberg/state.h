@@ -35,6 +35,13 @@ lp_status lp_ice_load_contents(lp_ice_table *table, lp_error *err);
 lp_status lp_ice_gate(const lp_ice_metadata *metadata, const lp_ice_contents *contents,
                       lp_error *err);
 
+/* The part of that gate which needs no manifest. */
+lp_status lp_ice_check_metadata(const lp_ice_metadata *metadata, lp_error *err);
+
+/* LP_CONFLICT unless `head` is a later state of the table that was opened, in the same format. */
+lp_status lp_ice_check_head(const lp_ice_metadata *opened, const lp_ice_metadata *head,
+                            lp_error *err);
+
 /* As in lp_table_ops. */
 lp_status lp_ice_scan(lp_table *base, const lp_scan_options *options, lp_file_visitor visit,
                       void *argument, lp_error *err);
