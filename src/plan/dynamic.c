@@ -178,21 +178,23 @@ lp_status lp_plan_dynamic_inputs(const lp_arranger *arranger, lp_selection *sele
 }
 
 /*
- * An engine that deletes by copying replaces our files with its own, which have no mark. They still
- * hold one value each, and so show that it stood alone.
+ * An engine that deletes by copying replaces our files with its own, which have no mark. That most
+ * of a value's rows are in files which hold nothing else still shows that it stood alone.
  */
-static double bytes_held_alone(const lp_file_list *inputs, const lp_value *value)
+static bool is_held_alone(const lp_arranger *arranger, const lp_file_list *inputs,
+                          const lp_value_count *count)
 {
-    double bytes = 0;
+    double rows = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         const lp_range range = lp_range_of(inputs->items[i], 0);
-        const bool is_alone = value->kind == LP_VALUE_NULL
+        const bool is_alone = count->value.kind == LP_VALUE_NULL
                                   ? !range.has_values
                                   : lp_range_is_point(range) && !range.has_nulls &&
-                                        lp_value_compare(range.lower, value) == 0;
-        bytes += is_alone ? lp_file_bytes(inputs->items[i]) : 0;
+                                        lp_value_compare(range.lower, &count->value) == 0;
+        const bool is_shared = lp_mark_read(inputs->items[i], arranger->fingerprint) >= 0;
+        rows += is_alone && !is_shared ? (double)LP_MAX(inputs->items[i]->rows, 0) : 0;
     }
-    return bytes;
+    return rows >= 0.75 * (double)count->rows;
 }
 
 static bool stands_alone(const lp_arranger *arranger, const lp_dynamic_plan *plan,
@@ -202,7 +204,7 @@ static bool stands_alone(const lp_arranger *arranger, const lp_dynamic_plan *pla
         return true;
     }
     return (double)count->bytes >= folding_size(arranger) &&
-           (before || bytes_held_alone(&plan->inputs, &count->value) >= folding_size(arranger));
+           (before || is_held_alone(arranger, &plan->inputs, count));
 }
 
 static lp_status choose_values(const lp_arranger *arranger, const lp_dynamic_plan *plan,
