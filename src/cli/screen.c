@@ -67,6 +67,10 @@ void lp_screen_write(lp_screen *screen, lp_cursor text)
 {
     size_t written = 0;
     for (size_t at = 0; at < text.len;) {
+        if (text.data[at] >= ' ' && text.data[at] <= '~') {
+            at++; /* the usual case, of which a list of files has megabytes */
+            continue;
+        }
         const glyph next = glyph_at(text, at);
         if (next.escape[0]) {
             put(screen, text.data + written, at - written);

@@ -8,10 +8,15 @@ static int64_t number(const lp_json *object, const char *key)
     return lp_json_integer_or(object, key, 0);
 }
 
-static lp_words duration(const lp_json *object, const char *key)
+/* "7 days of", or the word that stands for that when there is no time at all. */
+static lp_words span_of(const lp_json *object, const char *key, const char *none)
 {
     lp_words words;
-    lp_format_duration(number(object, key), words.text);
+    char text[LP_UNIT_TEXT_SIZE];
+    const int64_t milliseconds = number(object, key);
+    snprintf(words.text, sizeof words.text, "%s%s",
+             milliseconds > 0 ? lp_format_duration(milliseconds, text) : none,
+             milliseconds > 0 ? " of" : "");
     return words;
 }
 
@@ -40,13 +45,14 @@ static void show_settings(const lp_json *result, lp_screen *screen)
 {
     lp_screen_line(screen, "Vacuum of %s", lp_json_text_or(result, "location", ""));
     if (lp_json_get(result, "retention_ms")) {
-        lp_screen_line(screen, "  Keeps    %s of history (since %s), and at least %s",
-                       duration(result, "retention_ms").text, in_utc(result, "retained_since").text,
+        lp_screen_line(screen, "  Keeps    %s history (since %s), and at least %s",
+                       span_of(result, "retention_ms", "no").text,
+                       in_utc(result, "retained_since").text,
                        lp_words_counted(result, "keep_last", "version").text);
     }
     if (lp_json_get(result, "orphan_age_ms")) {
-        lp_screen_line(screen, "  Orphans  go once they are %s old",
-                       duration(result, "orphan_age_ms").text);
+        lp_screen_line(screen, "  Orphans  go at %s age",
+                       span_of(result, "orphan_age_ms", "any").text);
     }
     lp_screen_newline(screen);
 }

@@ -8,9 +8,9 @@
 
 typedef struct {
     lp_sweep *sweep;
-    lp_map unlisted; /* see index_unlisted */
-    lp_map days;     /* to lp_upcoming */
-    lp_map doomed;   /* keys */
+    lp_map unlisted;  /* see index_unlisted */
+    lp_map days;      /* to lp_upcoming */
+    lp_map checksums; /* a file's key to the lp_listed that holds its checksum */
     lp_buffer key;
 } planner;
 
@@ -107,16 +107,10 @@ static lp_status find_subject(planner *p, const lp_listed *checksum, const lp_li
 }
 
 /* Hidden, and yet certainly of no use: what a killed commit of ours or a careless delete left. */
-static lp_status is_leftover(planner *p, const lp_listed *file, bool *out, lp_error *err)
+static bool is_leftover(const char *key)
 {
-    const char *name = lp_location_name(file->key);
-    *out = lp_starts_with(name, ".lakepack-") && lp_ends_with(name, ".tmp");
-    if (is_checksum(file->key)) {
-        const lp_listed *subject;
-        LP_TRY(find_subject(p, file, &subject, err));
-        *out = !subject;
-    }
-    return LP_OK;
+    const char *name = lp_location_name(key);
+    return is_checksum(key) || (lp_starts_with(name, ".lakepack-") && lp_ends_with(name, ".tmp"));
 }
 
 static bool is_database(const char *key)
@@ -166,21 +160,21 @@ static lp_status postpone(planner *p, const lp_listed *file, int64_t until_ms, l
     return LP_OK;
 }
 
-static lp_status doom(planner *p, const lp_listed *file, const lp_listed *subject,
-                      lp_file_kind kind, lp_error *err)
-{
-    const lp_doomed doomed = {.file = file, .subject = subject, .kind = kind};
-    LP_TRY_ALLOC(LP_PUSH(&p->sweep->arena, &p->sweep->doomed, doomed), err);
-    LP_TRY_ALLOC(lp_map_insert(&p->doomed, lp_cursor_of_text(file->key)), err);
-    return LP_OK;
-}
-
+/* For a file that the table does not name. A checksum is set aside, to share its subject's fate. */
 static lp_status orphan_until(planner *p, const lp_listed *file, int64_t *until_ms, lp_error *err)
 {
     const lp_sweep *sweep = p->sweep;
-    bool leftover;
-    LP_TRY(is_leftover(p, file, &leftover, err));
-    *until_ms = sweep->takes_orphans && !is_hidden(sweep->survey, file->key, leftover)
+    const lp_listed *subject = NULL;
+    if (is_checksum(file->key) && !file->is_link) {
+        LP_TRY(find_subject(p, file, &subject, err));
+    }
+    if (subject) {
+        lp_map_entry *entry = lp_map_insert(&p->checksums, lp_cursor_of_text(subject->key));
+        LP_TRY_ALLOC(entry, err);
+        entry->value = (void *)file;
+    }
+    const bool is_orphan = !subject && !is_hidden(sweep->survey, file->key, is_leftover(file->key));
+    *until_ms = is_orphan && sweep->takes_orphans
                     ? lp_time_after(file->modified_ms, sweep->orphan_age_ms)
                     : LP_FOREVER;
     return LP_OK;
@@ -203,21 +197,30 @@ static lp_status judge(planner *p, const lp_listed *file, lp_error *err)
         LP_TRY_ALLOC(LP_PUSH(&sweep->arena, &sweep->doubted, doubted), err);
         return LP_OK;
     }
-    return lp_survey_needs(sweep->survey, until_ms)
-               ? postpone(p, file, until_ms, err)
-               : doom(p, file, file, named ? named->kind : LP_KIND_ORPHAN, err);
+    if (lp_survey_needs(sweep->survey, until_ms)) {
+        return postpone(p, file, until_ms, err);
+    }
+    const lp_doomed doomed = {.file = file,
+                              .subject = file,
+                              .named = named,
+                              .kind = named ? named->kind : LP_KIND_ORPHAN};
+    LP_TRY_ALLOC(LP_PUSH(&sweep->arena, &sweep->doomed, doomed), err);
+    return LP_OK;
 }
 
-static lp_status judge_checksum(planner *p, const lp_listed *file, lp_error *err)
+/* Each goes with the file that it belongs to. */
+static lp_status doom_checksums(planner *p, lp_error *err)
 {
-    if (!is_checksum(file->key) || file->is_link || lp_survey_find(p->sweep->survey, file->key)) {
-        return LP_OK;
+    lp_sweep *sweep = p->sweep;
+    const size_t count = p->checksums.count > 0 ? sweep->doomed.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const lp_listed *subject = sweep->doomed.items[i].file;
+        const lp_doomed doomed = {.file = lp_map_get(&p->checksums, subject->key),
+                                  .subject = subject,
+                                  .kind = LP_KIND_CHECKSUM};
+        LP_TRY_ALLOC(!doomed.file || LP_PUSH(&sweep->arena, &sweep->doomed, doomed), err);
     }
-    const lp_listed *subject;
-    LP_TRY(find_subject(p, file, &subject, err));
-    return subject && lp_map_find(&p->doomed, lp_cursor_of_text(subject->key))
-               ? doom(p, file, subject, LP_KIND_CHECKSUM, err)
-               : LP_OK;
+    return LP_OK;
 }
 
 static int compare_doomed(const void *left, const void *right)
@@ -249,9 +252,7 @@ static lp_status plan(planner *p, lp_error *err)
     for (size_t i = 0; i < listing->files.count; i++) {
         LP_TRY(judge(p, lp_listing_at(listing, i), err));
     }
-    for (size_t i = 0; i < listing->files.count; i++) {
-        LP_TRY(judge_checksum(p, lp_listing_at(listing, i), err));
-    }
+    LP_TRY(doom_checksums(p, err));
     for (size_t i = 0; i < p->days.count; i++) {
         const lp_upcoming *upcoming = p->days.entries[i].value;
         LP_TRY_ALLOC(LP_PUSH(&sweep->arena, &sweep->upcoming, *upcoming), err);
@@ -271,7 +272,7 @@ lp_status lp_sweep_plan(lp_sweep *sweep, lp_error *err)
     const lp_status status = plan(&p, err);
     lp_map_release(&p.unlisted);
     lp_map_release(&p.days);
-    lp_map_release(&p.doomed);
+    lp_map_release(&p.checksums);
     lp_buffer_release(&p.key);
     return status;
 }

@@ -9,7 +9,8 @@ typedef enum { LP_FATE_PLANNED, LP_FATE_SPARED, LP_FATE_DELETED, LP_FATE_FAILED 
 
 typedef struct {
     const lp_listed *file;
-    const lp_listed *subject; /* the file whose checksum it is; else the file itself */
+    const lp_listed *subject;  /* the file whose checksum it is; else the file itself */
+    const lp_reference *named; /* NULL if the table does not name it */
     lp_file_kind kind;
     lp_fate fate;
     const char *failure;

@@ -33,21 +33,21 @@ static void cover(const lp_survey *survey, const lp_span *span, int64_t *steps)
     }
 }
 
-static lp_status cover_spans(const lp_sweep *sweep, lp_fate counted, lp_map *lost, coverage *out,
-                             lp_error *err)
+/* `is_lost` has room for each of the survey's references. */
+static void cover_spans(const lp_sweep *sweep, lp_fate counted, bool *is_lost, const coverage *out)
 {
     const lp_survey *survey = sweep->survey;
-    for (size_t i = 0; survey->spans.count > 0 && i < sweep->doomed.count; i++) {
+    for (size_t i = 0; i < sweep->doomed.count; i++) {
         const lp_doomed *doomed = &sweep->doomed.items[i];
-        if (doomed->fate == counted) {
-            LP_TRY_ALLOC(lp_map_insert(lost, lp_cursor_of_text(doomed->file->key)), err);
+        if (doomed->named) {
+            is_lost[doomed->named->place] = doomed->fate == counted;
         }
     }
     for (size_t i = 0; i < survey->spans.count; i++) {
         const lp_span *span = &survey->spans.items[i];
         for (size_t f = 0; f < LP_COUNT(span->files) && span->files[f]; f++) {
             const char *key = span->files[f]->key;
-            if (lp_map_find(lost, lp_cursor_of_text(key))) {
+            if (is_lost[span->files[f]->place]) {
                 cover(survey, span, out->lost);
             } else if (!lp_listing_find(sweep->listing, key) &&
                        lp_location_below(survey->identifier.root, key)) {
@@ -55,7 +55,6 @@ static lp_status cover_spans(const lp_sweep *sweep, lp_fate counted, lp_map *los
             }
         }
     }
-    return LP_OK;
 }
 
 lp_status lp_sweep_version_fates(lp_sweep *sweep, lp_fate counted, bool with_expiry,
@@ -66,11 +65,9 @@ lp_status lp_sweep_version_fates(lp_sweep *sweep, lp_fate counted, bool with_exp
     lp_version_fate *fates = LP_NEW(&sweep->arena, lp_version_fate, count);
     coverage steps = {LP_NEW(&sweep->arena, int64_t, count + 1),
                       LP_NEW(&sweep->arena, int64_t, count + 1)};
-    LP_TRY_ALLOC(fates && steps.lost && steps.missing, err);
-    lp_map lost_files = {0};
-    const lp_status status = cover_spans(sweep, counted, &lost_files, &steps, err);
-    lp_map_release(&lost_files);
-    LP_TRY(status);
+    bool *is_lost = LP_NEW(&sweep->arena, bool, survey->references.count);
+    LP_TRY_ALLOC(fates && steps.lost && steps.missing && is_lost, err);
+    cover_spans(sweep, counted, is_lost, &steps);
 
     int64_t lost = 0;
     int64_t missing = 0;

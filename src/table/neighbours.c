@@ -91,7 +91,8 @@ static lp_status note_neighbour(lp_table *table, const marker *found, lp_cursor 
     }
     if (found != &MARKERS[ICEBERG]) {
         return lp_fail(err, LP_REFUSED,
-                       "%s is also %s, which may need the same files: it has a %s folder",
+                       "%s is also %s, which may need the same files: it has a %s folder. If that "
+                       "is only a remnant, move it away",
                        table->location, found->what, found->folder + 1);
     }
     if (table->ops->check_ownership) {

@@ -48,6 +48,7 @@ static lp_reference *new_reference(lp_survey *survey, const char *location, cons
         return NULL;
     }
     entry->value = file;
+    file->place = survey->references.count - 1;
     return file;
 }
 

@@ -67,6 +67,7 @@ typedef enum {
 typedef struct {
     const char *key;
     const char *location; /* one that the store takes */
+    size_t place;         /* among the survey's references */
     int64_t until_ms;
     lp_file_kind kind;
     bool is_live; /* it holds rows or deletes of the current version */

@@ -4,6 +4,7 @@
 
 #include "parquet/records.h"
 #include "store/location.h"
+#include "table/delta/outline.h"
 #include "table/delta/path.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     void *argument;
     size_t actions;
     uint64_t fingerprint;
+    lp_arena *outline_arena; /* unless NULL, plain files go to `outlined` and are not visited */
+    lp_delta_file *outlined;
 } action_stream;
 
 static bool is_named(const lp_pq_node *node, const char *name)
@@ -104,11 +107,15 @@ static lp_status stream_json(lp_store *store, const lp_delta_log_file *file, act
     lp_buffer text = {0};
     lp_arena scratch = {0};
     lp_status status = store->ops->get(store, file->location, &text, err);
+    if (status == LP_OK && stream->outline_arena) {
+        status = lp_delta_outline_take(&text, file->version, stream->outline_arena,
+                                       &stream->outlined, err);
+    }
     if (status == LP_OK) {
         stream->fingerprint = XXH3_64bits(text.data, text.len);
         status = lp_json_parse_each(lp_buffer_bytes(&text), &scratch, pass_action, stream, err);
     }
-    if (status == LP_OK && stream->actions == 0) {
+    if (status == LP_OK && stream->actions == 0 && !stream->outlined) {
         status = lp_fail(err, LP_CORRUPT, "the log file is empty");
     }
     lp_arena_release(&scratch);
@@ -273,8 +280,10 @@ static lp_status build_entry(lp_store *store, lp_delta_entry *entry, lp_json_vis
     entry_builder builder = {
         .entry = entry, .parser = {.arena = &entry->arena}, .tail = &entry->files};
     action_stream stream = {.reading = LP_DELTA_READ_STATE, .visit = keep, .argument = &builder};
+    stream.outline_arena = entry->is_outline ? &entry->arena : NULL;
     entry->in_commit_ms = LP_UNKNOWN;
     const lp_status status = stream_file(store, &entry->file, &stream, err);
+    *builder.tail = stream.outlined;
     entry->fingerprint = stream.fingerprint;
     lp_delta_file_parser_release(&builder.parser);
     return keep == keep_first_action && status == LP_CANCELLED && stream.actions > 0 ? LP_OK

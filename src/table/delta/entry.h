@@ -11,8 +11,9 @@ typedef LP_LIST(lp_json *) lp_delta_json_list;
 /* Zero with a `file` is unread. */
 typedef struct {
     lp_delta_log_file file;
+    bool is_outline; /* set with `file`: its files may be as bare as outline.h leaves them */
     lp_arena arena;
-    uint64_t fingerprint; /* of a JSON file's bytes */
+    uint64_t fingerprint; /* of a JSON file's bytes, unless it is an outline */
 
     lp_delta_file *files; /* adds and removes, in the order written */
     lp_json *protocol;    /* or NULL */

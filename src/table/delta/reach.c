@@ -145,7 +145,8 @@ static lp_status add_unread(walker *w, size_t first, size_t end, lp_delta_entry 
     const lp_table *base = &w->table->base;
     const size_t count = end - first;
     for (size_t i = 0; i < count; i++) {
-        room[i] = (lp_delta_entry){.file = w->table->snapshot.log.commits.items[first + i]};
+        room[i] = (lp_delta_entry){.file = w->table->snapshot.log.commits.items[first + i],
+                                   .is_outline = true};
     }
     lp_status status = lp_delta_entries_read(base->context, base->store, room, count, err);
     for (size_t i = count; status == LP_OK && i-- > 0;) {

@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     const lp_ice_table *table;
     lp_survey *survey;
-    int64_t number; /* of the table's current metadata file; -1 if it has none */
-    int64_t hinted; /* where readers start to probe for it; INT64_MAX without a hint */
+    const char *folder; /* the key of the one that holds the table's current metadata file */
+    int64_t number;     /* of that file; -1 if it has none */
+    int64_t hinted;     /* where readers start to probe for it; INT64_MAX without a hint */
     LP_LIST(stranger) strangers;
 } inquiry;
 
@@ -129,7 +130,8 @@ static lp_status settle_own(inquiry *q, const stranger *s, lp_error *err)
         return keep(q, s, LP_FOREVER, err);
     }
     /* No commit under way can have a number below the table's, so the orphan age has no part. */
-    if (retention->expiry == LP_EXPIRY_PLANNED && s->number >= 0 && s->number < q->number) {
+    if (retention->expiry == LP_EXPIRY_PLANNED && s->number >= 0 && s->number < q->number &&
+        lp_location_below(q->folder, s->file->key) == lp_location_name(s->file->key)) {
         return keep(q, s, lp_time_after(s->file->modified_ms, retention->retain_ms), err);
     }
     return LP_OK;
@@ -163,7 +165,10 @@ lp_status lp_ice_check_ownership(lp_table *base, const lp_listing *listing, lp_s
                                  lp_error *err)
 {
     inquiry q = {.table = lp_ice_table_of(base), .survey = survey};
-    lp_metadata_file_classify(q.table->metadata.stored.metadata_location, &q.number);
+    const char *current = q.table->metadata.stored.metadata_location;
+    lp_metadata_file_classify(current, &q.number);
+    LP_TRY_ALLOC(q.folder = lp_location_parent(&survey->arena, current), err);
+    LP_TRY(lp_identify_folder(&survey->identifier, q.folder, &q.folder, err));
     for (size_t i = 0; i < listing->files.count; i++) {
         stranger s = {.file = lp_listing_at(listing, i)};
         if (lp_metadata_file_classify(s.file->key, &s.number) != LP_METADATA_NAME_OTHER &&

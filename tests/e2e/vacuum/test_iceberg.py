@@ -161,6 +161,8 @@ def test_metadata_files_go_once_they_have_left_the_log(lakepack, new_table, kind
     table = new_table(kind)
     filled(table, 4, properties={"write.metadata.previous-versions-max": "2"})
     unlogged = set(table.path.glob("metadata/*.metadata.json")) - reachable(table)
+    (table.path / "_backup").mkdir()
+    shutil.copy(min(unlogged), table.path / "_backup")
     assert vacuum(lakepack, table)["files"] == []
     assert listed(vacuum(lakepack, table, *NO_RETENTION), "metadata") == unlogged != set()
 
