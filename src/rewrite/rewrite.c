@@ -27,7 +27,7 @@ size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size
     const int64_t wanted = LP_MAX(lp_task_memory_wanted(rewriter->spec, largest), sorting);
     /* Large row groups come before more tasks: a task alone still spreads over its columns. */
     const int64_t free = (int64_t)(lp_memory_available() / 8 * 7);
-    const size_t affordable = (size_t)(free / wanted);
+    const size_t affordable = (size_t)(free / LP_MAX(wanted, 1));
     const size_t useful = LP_MIN(lp_pool_threads(rewriter->context->compute), task_count);
     const size_t width = LP_MAX(LP_MIN(affordable, useful), 1);
     rewriter->memory = LP_MAX(free / (int64_t)width, 1);
