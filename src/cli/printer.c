@@ -111,7 +111,10 @@ static void end_json(lp_printer *printer, const lp_json *result, lp_status statu
 /* --quiet hides the report of a change, but not an answer that was asked for. */
 static bool is_hidden(const lp_printer *printer, const lp_json *result)
 {
-    return printer->quiet && printer->operation->effect != LP_EFFECT_READS &&
+    const lp_json *requested = lp_json_get(result, "requested");
+    const bool only_shows =
+        requested && requested->kind == LP_JSON_ARRAY && !lp_json_count(requested);
+    return printer->quiet && printer->operation->effect != LP_EFFECT_READS && !only_shows &&
            !lp_json_boolean_or(result, "dry_run", false);
 }
 

@@ -186,8 +186,11 @@ static lp_json *report_settings(lp_call *call)
                     ? key_to_json(table->schema, stored->dynamic.keys, arena)
                     : lp_json_null(arena));
     lp_json_set(arena, layout, "standing_values", lp_json_array(arena));
-    lp_json_set(arena, layout, "depth", lp_json_null(arena));
-    lp_json_set(arena, layout, "greatest_depth", lp_json_null(arena));
+    const char *const measures[] = {"files_to_migrate", "files_to_arrange", "depth",
+                                    "greatest_depth"};
+    for (size_t i = 0; i < LP_COUNT(measures); i++) {
+        lp_json_set(arena, layout, measures[i], lp_json_null(arena));
+    }
     lp_json_set(arena, layout, "keys", lp_json_array(arena));
     const char *faults[] = {stored->unsupported, stored->flaw};
     for (size_t i = 0; i < LP_COUNT(faults); i++) {
@@ -198,34 +201,31 @@ static lp_json *report_settings(lp_call *call)
     return layout;
 }
 
-static lp_status report_given_keys(lp_call *call, const char *text, lp_json *layout, lp_error *err)
+static lp_status report_given_keys(lp_call *call, const char *text, lp_arena *scratch,
+                                   lp_json *layout, lp_error *err)
 {
     lp_order keys;
     lp_file_list files;
-    LP_TRY(lp_columns_parse(text, LP_ORDER_LEXICAL, LP_MAX_CURVE_KEYS, call->table->schema,
-                            &call->scratch, &keys, err));
+    LP_TRY(lp_columns_parse(text, LP_ORDER_LEXICAL, LP_MAX_CURVE_KEYS, call->table->schema, scratch,
+                            &keys, err));
     LP_TRY(lp_order_check_unpartitioned(&keys, call->table->schema, call->table->spec, err));
-    LP_TRY(lp_table_list_bounded_files(call->table, &keys, &call->scratch, &files, err));
+    LP_TRY(lp_table_list_bounded_files(call->table, &keys, scratch, &files, err));
     if (files.count > 0) {
         report_depth(call, &keys, &files, layout);
     }
     return LP_OK;
 }
 
-lp_status lp_report_layout(lp_call *call, lp_error *err)
+static lp_status report_files(lp_call *call, lp_arena *scratch, lp_json *layout, lp_error *err)
 {
     lp_table *table = call->table;
-    report_partition_fields(table, call->arena, call->result);
-    lp_json *layout = report_settings(call);
-
     const lp_arrangement arrangement = lp_arrangement_of(table);
+    const size_t most_keys = arrangement.kind == LP_ARRANGE_VALUES ? 1 : LP_MAX_CURVE_KEYS;
     lp_order keys = arrangement.order;
-    keys.key_count = LP_MIN(keys.key_count, LP_MAX_CURVE_KEYS);
-    keys.key_count = arrangement.kind == LP_ARRANGE_VALUES ? 1 : keys.key_count;
-    /* A table of any size can be described, as long as it has no layout to measure. */
+    keys.key_count = LP_MIN(keys.key_count, most_keys);
     lp_file_list files = {0};
     if (keys.key_count > 0 || table->specs.count > 1) {
-        LP_TRY(lp_table_list_bounded_files(table, &keys, &call->scratch, &files, err));
+        LP_TRY(lp_table_list_bounded_files(table, &keys, scratch, &files, err));
     }
     report_backlog(call, &arrangement, &files, layout);
     if (arrangement.kind == LP_ARRANGE_VALUES) {
@@ -233,10 +233,25 @@ lp_status lp_report_layout(lp_call *call, lp_error *err)
     }
     const char *given = lp_request_get(call->request, "keys")->text;
     if (given) {
-        return report_given_keys(call, given, layout, err);
+        lp_arena_release(scratch);
+        return report_given_keys(call, given, scratch, layout, err);
     }
     if (keys.key_count > 0 && files.count > 0) {
         report_depth(call, &keys, &files, layout);
     }
     return LP_OK;
+}
+
+lp_status lp_report_layout(lp_call *call, lp_error *err)
+{
+    report_partition_fields(call->table, call->arena, call->result);
+    lp_arena scratch = {0};
+    const lp_status status = report_files(call, &scratch, report_settings(call), err);
+    lp_arena_release(&scratch);
+    /* Measuring holds every file, which the rest of a description does not need. */
+    if (status == LP_NO_MEMORY && !lp_request_get(call->request, "keys")->given) {
+        lp_call_warn(call, "the layout was not measured: the table's files need more --memory");
+        return LP_OK;
+    }
+    return status;
 }

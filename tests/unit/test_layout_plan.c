@@ -5,6 +5,7 @@
 #include "plan/depth.h"
 #include "plan/dynamic.h"
 #include "plan/mark.h"
+#include "plan/migrate.h"
 
 /* Files under 2,400 bytes are small. A row is a byte. */
 enum { TARGET = 10000, MINIMUM = 2400, KEYS = 1000000, FINGERPRINT = 0xabc };
@@ -306,6 +307,41 @@ TEST(a_value_of_narrow_rows_does_not_fold_back)
     lp_dynamic_plan_release(&dynamic);
 }
 
+static const lp_partition *time_partition(int32_t spec_id, lp_transform_kind kind, int64_t value)
+{
+    static lp_partition_field fields[2];
+    static lp_partition_spec specs[2];
+    fields[spec_id] = (lp_partition_field){.source_id = 1, .transform.kind = kind};
+    specs[spec_id] = (lp_partition_spec){spec_id, &fields[spec_id], 1};
+    lp_partition *partition = LP_NEW(&arena, lp_partition, 1);
+    lp_value *values = LP_NEW(&arena, lp_value, 1);
+    expect(partition && values);
+    values[0] = lp_value_integer(value);
+    *partition = (lp_partition){.spec = &specs[spec_id], .values = values};
+    return partition;
+}
+
+TEST(a_migration_gathers_what_may_meet_in_a_new_partition)
+{
+    model *m = new_model();
+    const int64_t hours[] = {-24, -1, 0, 23};
+    for (size_t i = 0; i < LP_COUNT(hours); i++) {
+        add_file(m, LP_UNMARKED, TARGET, hours[i], hours[i])->partition =
+            time_partition(0, LP_TRANSFORM_HOUR, hours[i]);
+    }
+    add_file(m, LP_UNMARKED, 10, 100, 100)->partition = time_partition(1, LP_TRANSFORM_DAY, -1);
+    add_file(m, LP_UNMARKED, TARGET, 101, 101)->partition = time_partition(1, LP_TRANSFORM_DAY, 0);
+    add_file(m, LP_UNMARKED, 10, 102, 102)->partition = time_partition(1, LP_TRANSFORM_DAY, 9);
+    lp_repartition repartition = {.spec = m->files.items[4]->partition->spec};
+    expect_ok(lp_plan_migration(&m->arranger, &repartition, true, &m->files, &error));
+    assert_int_equal(m->tasks.count, 2);
+    assert_int_equal(m->tasks.items[0].task.inputs.count, 3);
+    assert_int_equal(level_of(&m->tasks.items[0].task), 0);
+    assert_int_equal(m->tasks.items[1].task.inputs.count, 2);
+    assert_null(m->tasks.items[1].task.name_prefix);
+    assert_int_equal(m->files.count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -322,6 +358,7 @@ int main(void)
         cmocka_unit_test(depth_on_two_keys_counts_boxes),
         cmocka_unit_test(a_value_is_promoted_at_the_minimum_size_and_folded_at_half),
         cmocka_unit_test(a_value_of_narrow_rows_does_not_fold_back),
+        cmocka_unit_test(a_migration_gathers_what_may_meet_in_a_new_partition),
     };
     return cmocka_run_group_tests(tests, NULL, check_for_leaks);
 }

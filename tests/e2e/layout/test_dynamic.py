@@ -41,7 +41,7 @@ def test_frequent_values_stand_alone_and_others_share(lakepack, orders, kind):
         assert_same_rows(table.table.read(f"country = '{country}'"), wanted)
     table.assert_intact()
     assert_settled(lakepack, table)
-    assert "2 values stand alone" in lakepack("layout", table, json=False).stdout
+    assert "2 values stand alone" in lakepack("layout", table, "--quiet", json=False).stdout
     assert lakepack("describe", table)["partition_by"] == []
 
 
@@ -141,3 +141,15 @@ def test_wrong_columns_are_usage_errors(lakepack, orders, flags, words):
     table = orders("iceberg-hint")
     with table.table.unchanged():
         assert words in lakepack("layout", table, *flags, expect=2)["error"]["message"]
+
+
+def test_spark_reads_a_delta_table_with_mapped_columns(lakepack, new_table, spark):
+    table = spark.create(
+        new_table("delta"), "id long, c string", properties={"delta.columnMapping.mode": "name"}
+    )
+    spark.sql("insert into {t} select id, if(id < 1990, 'us', 'mt') from range(2000)", t=table)
+    lakepack("layout", table, "--dynamic-partition", "c")
+    lakepack("optimize", table, "--min-size", "1KB")
+    assert list(standing(lakepack, table)) == ["us"]
+    assert lakepack("optimize", table, "--min-size", "1KB")["tasks"] == []
+    assert sorted(spark.read(table, "c = 'mt'")["id"].to_pylist()) == list(range(1990, 2000))
