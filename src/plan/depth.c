@@ -152,6 +152,9 @@ static double weight_of(const lp_data_file *file)
 void lp_depth_measure(const lp_file_list *files, size_t key_count, lp_depth *out)
 {
     *out = (lp_depth){0};
+    if (files->count == 0) {
+        return;
+    }
     lp_range extents[LP_MAX_CURVE_KEYS];
     for (size_t key = 0; key < key_count; key++) {
         extents[key] = stated_extent(files, key);

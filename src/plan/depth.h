@@ -21,5 +21,5 @@ typedef struct {
     double skipped[LP_MAX_CURVE_KEYS];
 } lp_depth;
 
-/* The files' `columns` are those of the keys. There must be a file. */
+/* The files' `columns` are those of the keys. Without files, all is zero. */
 void lp_depth_measure(const lp_file_list *files, size_t key_count, lp_depth *out);

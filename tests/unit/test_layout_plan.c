@@ -275,6 +275,7 @@ static bool stands_alone_with(model *m, int64_t bytes)
                                    &(lp_write_spec){.schema = &schema},
                                    &(lp_value_counts){&count, 1, 1}, &error));
     lp_dynamic_plan_release(&dynamic);
+    expect(m->tasks.count == 1);
     return m->tasks.items[0].task.dynamic->standing_count == 1;
 }
 
