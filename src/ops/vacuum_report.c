@@ -147,7 +147,8 @@ static lp_status report_versions(lp_vacuum *v, lp_fate fate, lp_error *err)
     const lp_version_fate *fates;
     LP_TRY(lp_sweep_version_fates(&v->sweep, fate, with_expiry, &fates, err));
 
-    const lp_surveyed_version *oldest = NULL;
+    lp_surveyed_version oldest = {.version = v->version, .committed_ms = LP_UNKNOWN};
+    bool has_oldest = false;
     lp_json *expired = set_list(call, "expired_versions");
     for (size_t i = 0; i < survey->versions.count; i++) {
         const lp_surveyed_version *version = &survey->versions.items[i];
@@ -155,14 +156,13 @@ static lp_status report_versions(lp_vacuum *v, lp_fate fate, lp_error *err)
             lp_json *item = push_object(call, expired);
             lp_json_set_integer(arena, item, "version", version->version);
             lp_result_set_time(arena, item, "committed_at", version->committed_ms);
-        } else if (fates[i] == LP_VERSION_STAYS && !oldest) {
-            oldest = version;
+        } else if (fates[i] == LP_VERSION_STAYS && !has_oldest) {
+            oldest = *version;
+            has_oldest = true;
         }
     }
-    lp_result_set_known(arena, call->result, "oldest_version",
-                        oldest ? oldest->version : v->version);
-    lp_result_set_time(arena, call->result, "oldest_committed_at",
-                       oldest ? oldest->committed_ms : LP_UNKNOWN);
+    lp_result_set_known(arena, call->result, "oldest_version", oldest.version);
+    lp_result_set_time(arena, call->result, "oldest_committed_at", oldest.committed_ms);
     lp_json *refs = set_list(call, "expired_refs");
     for (size_t i = 0; with_expiry && i < survey->aged_refs.count; i++) {
         lp_json_push(arena, refs, lp_json_text(arena, survey->aged_refs.items[i]));

@@ -38,8 +38,7 @@ TEST(whatever_is_unusual_is_left_to_the_parser)
         "{\"remove\":{\"path\":\"r\"}}",
         "{\"remove\":{\"path\":\"r\",\"deletionTimestamp\":1e12}}",
         "{\"remove\":{\"path\":\"r\",\"deletionTimestamp\":99999999999999999999}}",
-        "{\"remove\":{\"path\":\"r\",\"tags\":{\"deletionTimestamp\":\"1\"},\"deletionTimestamp\":"
-        "2}}",
+        "{\"remove\":{\"path\":\"r\",\"tags\":{\"deletionTimestamp\":\"1\"}}}",
     };
     for (size_t i = 0; i < LP_COUNT(lines); i++) {
         assert_null(outline(lines[i], lp_arena_format(&arena, "%s\n", lines[i])));

@@ -158,7 +158,7 @@ static lp_status apply_references(planner *p, lp_error *err)
     if (metadata->current) {
         LP_TRY(apply_reference(p, "main", lp_json_get(refs, "main"), metadata->current, err));
     }
-    for (size_t i = 0; i < lp_json_count(refs); i++) {
+    for (size_t i = 0; refs && i < refs->members.count; i++) {
         const lp_json_member *ref = &refs->members.items[i];
         const int64_t id = lp_updates_snapshot_id(ref->value, "snapshot-id");
         if (id == INT64_MIN) {
