@@ -83,11 +83,22 @@ static lp_status note_spec(migrator *m, const lp_partition_spec *spec)
     return LP_OK;
 }
 
+/*
+ * Delta keeps values that some readers tell apart under copies of its one spec. Those are no older
+ * layout, and their files, which lack the partition columns, could not be partitioned anew.
+ */
+static bool is_twin(const lp_partition_spec *spec, const lp_partition_spec *target)
+{
+    return spec->field_count > 0 && spec->field_count == target->field_count &&
+           spec->fields == target->fields;
+}
+
 static lp_status find_shared_fields(migrator *m, const lp_file_list *files)
 {
     LP_TRY(note_spec(m, m->target));
     for (size_t i = 0; i < files->count; i++) {
-        LP_TRY(note_spec(m, files->items[i]->partition->spec));
+        const lp_partition_spec *spec = files->items[i]->partition->spec;
+        LP_TRY(note_spec(m, is_twin(spec, m->target) ? m->target : spec));
     }
     for (size_t s = 0; s < m->specs.count; s++) {
         const lp_partition_spec *spec = m->specs.items[s];

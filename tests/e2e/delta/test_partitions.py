@@ -12,6 +12,7 @@ from e2e.delta.helpers import (
     actions_of,
     data_files,
     drop_checkpoints,
+    metadata,
     protocol,
     removal,
     rows,
@@ -76,6 +77,7 @@ def test_partitions_of_every_type_keep_their_values(lakepack, new_table, values)
         (pa.int32(), [["7", "07", "+7"], ["70"]]),
         (pa.decimal128(9, 2), [["1.5", "1.50", "15E-1"]]),
         (pa.string(), [[None, None], ["", ""], ["null"], ["NULL"]]),
+        (pa.string(), [[""], [None]]),
         (pa.binary(), [["\0a", "\0a"], ["\0b"]]),
         (
             pa.timestamp("us", "UTC"),
@@ -135,10 +137,12 @@ def test_a_local_path_is_one_file_with_or_without_its_scheme(lakepack, new_table
     assert lakepack("files", table)["file_count"] == 0
 
 
-def test_partition_columns_are_stored_last_where_the_table_asks(lakepack, new_table):
+@pytest.mark.parametrize("feature", ["materializePartitionColumns", "icebergCompatV1"])
+def test_partition_columns_are_stored_last_where_the_table_asks(lakepack, new_table, feature):
     table = new_table("delta").create(SCHEMA.insert(0, SCHEMA.field(2)).remove(3), ["part"])
     table.add_files([rows(0), rows(10)], partition={"part": "a"})
-    table.commit(protocol(writers=["materializePartitionColumns"]))
+    enabled = {"delta.enableIcebergCompatV1": str(feature == "icebergCompatV1").lower()}
+    table.commit(protocol(writers=[feature]), metadata(table, enabled))
     lakepack("optimize", table, "--all")
     stored = pq.ParquetFile(*table.paths()).read()
     assert stored.column_names == ["id", "name", "part"]
