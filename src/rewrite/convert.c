@@ -31,9 +31,18 @@ static int64_t ticks_per_day(lp_pq_time_unit unit)
     return unit == LP_PQ_MICROS ? LP_MICROS_PER_DAY : LP_MICROS_PER_DAY * 1000;
 }
 
+/* The bits, with a sign, that an integer leaf's values may take. */
+static int signed_bits(const lp_pq_node *leaf)
+{
+    if (leaf->logical.kind == LP_PQ_INTEGER) {
+        return LP_MIN(leaf->logical.bits, 64) + leaf->logical.is_unsigned;
+    }
+    return leaf->physical == LP_PQ_INT32 ? 32 : 64;
+}
+
 static bool choose_number(const lp_pq_node *stored, lp_conversion *out)
 {
-    const bool may_overflow = out->from_unsigned && stored->logical.bits >= 32;
+    const bool may_overflow = is_integer(stored) && signed_bits(stored) > signed_bits(out->to);
     const bool same = stored->physical == out->to->physical && stored->length == out->to->length &&
                       out->multiplier == 1 && out->divisor == 1 && !may_overflow;
     out->kind = same ? LP_CONVERT_NOTHING : LP_CONVERT_NUMBER;
@@ -133,7 +142,8 @@ static bool store_number(lp_int128 number, const lp_pq_node *leaf, uint8_t *out)
 {
     if (leaf->physical == LP_PQ_INT32) {
         lp_store_u32(out, (uint32_t)number);
-        return number == (int32_t)number;
+        const lp_int128 limit = (lp_int128)1 << (signed_bits(leaf) - 1);
+        return number >= -limit && number < limit;
     }
     if (leaf->physical == LP_PQ_INT64) {
         lp_store_u64(out, (uint64_t)number);
