@@ -173,15 +173,24 @@ static bool dictionary_pays(const lp_pq_column_writer *column, const lp_pq_vecto
     return few || column->input_repeats || page->values.count * 100 < page->present * 97;
 }
 
+/* Writes the open page, which `page` views, and the rest of the chunk without the dictionary. */
+static void spell_out_open_page(lp_pq_column_writer *column, const lp_pq_vector *page)
+{
+    column->mode = LP_PQ_WRITING_PLAIN;
+    lp_pq_value_buffer_gather(&column->open.values, &page->values, page->indices, page->present);
+    if (column->chunk.indexed_pages == 0) {
+        lp_pq_dictionary_clear(&column->dictionary, page->values.width);
+    }
+}
+
 static lp_status end_trial(lp_pq_column_writer *column, bool last, lp_error *err)
 {
     lp_pq_vector page;
     LP_TRY(view_open_page(column, &page, err));
     column->trial_failed = !dictionary_pays(column, &page, last);
-    column->mode = column->trial_failed ? LP_PQ_WRITING_PLAIN : LP_PQ_INDEXING;
+    column->mode = LP_PQ_INDEXING;
     if (column->trial_failed) {
-        lp_pq_value_buffer_gather(&column->open.values, &page.values, page.indices, page.present);
-        lp_pq_dictionary_clear(&column->dictionary, page.values.width);
+        spell_out_open_page(column, &page);
     }
     return LP_OK;
 }
@@ -245,24 +254,38 @@ static lp_status add_to_open_page(lp_pq_column_writer *column, const lp_pq_vecto
 
 /* ---- When to give up the dictionary ---- */
 
+/* Up to this size, a dictionary admits an input whose own dictionary pays and has `own` bytes. */
+static size_t admitting_size(const lp_pq_column_writer *column, size_t own)
+{
+    return LP_MAX((size_t)column->options->dictionary_size * DICTIONARY_STRETCH, 2 * own);
+}
+
 bool lp_pq_column_can_index(const lp_pq_column_writer *column, size_t size)
 {
-    const size_t stretched = (size_t)column->options->dictionary_size * DICTIONARY_STRETCH;
-    return is_indexing(column) && column->dictionary.values.data.len <= LP_MAX(stretched, size);
+    return is_indexing(column) &&
+           column->dictionary.values.data.len <= admitting_size(column, size);
+}
+
+static bool dictionary_may_overflow(const lp_pq_column_writer *column, const lp_pq_vector *next)
+{
+    const lp_pq_value_buffer *entries = &column->dictionary.values;
+    return entries->count + next->present > LP_PQ_DICTIONARY_CAPACITY ||
+           entries->data.len > LARGEST_DICTIONARY;
 }
 
 static bool dictionary_is_full(const lp_pq_column_writer *column, const lp_pq_vector *next)
 {
     const lp_pq_value_buffer *entries = &column->dictionary.values;
     const size_t limit = (size_t)column->options->dictionary_size;
-    if (entries->count + next->present > LP_PQ_DICTIONARY_CAPACITY ||
-        entries->data.len > LARGEST_DICTIONARY) {
+    if (dictionary_may_overflow(column, next)) {
         return true;
     }
     if (next->dictionary_gain >= 2) {
-        /* Expanding this input would multiply its size, so its own dictionary always fits. */
-        const size_t own = lp_pq_values_bytes(&next->values, 0, next->values.count).len;
-        return !lp_pq_column_can_index(column, 2 * own);
+        /* Expanding this input would multiply its size, so once admitted all its entries fit. */
+        const size_t own = next->indices
+                               ? lp_pq_values_bytes(&next->values, 0, next->values.count).len
+                               : next->dictionary_size;
+        return entries->data.len > admitting_size(column, own) + own;
     }
     const bool pays_well = column->indexed_values >= 4 * entries->count;
     return entries->data.len > (pays_well ? limit * DICTIONARY_STRETCH : limit);
@@ -430,6 +453,22 @@ static bool is_surely_unique(const lp_pq_column_writer *column, const lp_pq_vect
            vector->present >= (size_t)column->options->page_rows;
 }
 
+/* Pages are cut between rows only, as the offset index requires. */
+static lp_status continue_row(lp_pq_column_writer *column, const lp_pq_vector *more, lp_error *err)
+{
+    if (column->open.entries == 0) {
+        column->reused_half_a_row = true;
+        return lp_fail(err, LP_CORRUPT, "a page starts mid-row although its file says otherwise");
+    }
+    if (is_indexing(column) && dictionary_may_overflow(column, more)) {
+        lp_pq_vector page;
+        LP_TRY(view_open_page(column, &page, err));
+        spell_out_open_page(column, &page);
+    }
+    bool unchanged;
+    return add_to_open_page(column, more, &unchanged, err);
+}
+
 lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *vector,
                               lp_error *err)
 {
@@ -440,13 +479,8 @@ lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *v
         column->mode = LP_PQ_WRITING_PLAIN;
     }
     if (rest.entries > 0 && rest.repetition && rest.repetition[0] != 0) {
-        /* Pages are cut between rows only, as the offset index requires. */
-        if (column->open.entries == 0) {
-            return lp_fail(err, LP_CORRUPT,
-                           "a page starts mid-row although its file says otherwise");
-        }
         const lp_pq_vector end_of_row = lp_pq_vector_take(&rest, 0, defined);
-        LP_TRY(add_to_open_page(column, &end_of_row, &unchanged, err));
+        LP_TRY(continue_row(column, &end_of_row, err));
     }
     while (rest.entries > 0) {
         bool reused;

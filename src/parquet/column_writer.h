@@ -68,6 +68,7 @@ typedef struct {
     lp_pq_stats stats;
     int64_t size;
     lp_page_counts moved;
+    bool reused_half_a_row; /* why appending failed: a reused page's last row went on */
 } lp_pq_column_writer;
 
 void lp_pq_column_init(lp_pq_column_writer *column, const lp_pq_node *leaf,

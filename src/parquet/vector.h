@@ -66,6 +66,7 @@ typedef struct {
     /* The rest are hints for a writer, and may be left zero. */
     lp_pq_encoding encoding; /* of the page, unless it was indexed */
     float dictionary_gain;   /* how many times larger its chunk would be without the dictionary */
+    size_t dictionary_size;  /* in bytes, if the values have been spelled out from it */
     bool filtered;           /* the dictionary may hold values of deleted rows */
     const lp_pq_stored *stored;
 } lp_pq_vector;

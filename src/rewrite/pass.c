@@ -229,9 +229,9 @@ static lp_status merge(pass *self, const lp_task_budget *budget, lp_error *err)
                         : lp_splicer_finish(&self->splicer, err);
 }
 
-lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
-                      const lp_file_list *inputs, lp_arena *arena, lp_pass_result *out,
-                      lp_error *err)
+static lp_status attempt(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
+                         const lp_file_list *inputs, lp_arena *arena, lp_pass_result *out,
+                         bool *must_decode, lp_error *err)
 {
     *out = (lp_pass_result){0};
     const int64_t memory = lp_rewriter_memory(rewriter);
@@ -258,10 +258,32 @@ lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task
     const lp_status status = merge(&self, &budget, err);
     out->merged.outputs = self.sorter ? lp_sorter_outputs(self.sorter) : self.splicer.outputs;
     out->merged.pages = self.splicer.pages;
+    *must_decode = lp_splicer_reused_half_a_row(&self.splicer);
     lp_sorter_destroy(self.sorter);
     lp_splicer_close(&self.splicer);
     lp_loader_close(&self.loader);
     lp_map_release(&self.bindings);
     lp_arena_release(&self.scratch);
     return status;
+}
+
+/*
+ * A version 2 page, or an offset index, promises pages of whole rows. Several writers have broken
+ * that promise, which shows only in the page after one that was reused. The pass then starts again.
+ */
+lp_status lp_pass_run(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
+                      const lp_file_list *inputs, lp_arena *arena, lp_pass_result *out,
+                      lp_error *err)
+{
+    bool must_decode;
+    const lp_status status = attempt(rewriter, sink, task, inputs, arena, out, &must_decode, err);
+    if (!must_decode) {
+        return status;
+    }
+    if (sink) {
+        lp_rewrite_discard(sink, &out->merged);
+    }
+    lp_rewriter decoding = *rewriter;
+    decoding.decode_all = true;
+    return attempt(&decoding, sink, task, inputs, arena, out, &must_decode, err);
 }

@@ -45,7 +45,7 @@ static lp_status append(void *argument, const lp_pq_vector *vector, lp_error *er
     return lp_pq_writer_append(column->splicer->output.writer, column->leaf, vector, err);
 }
 
-/* The path without shortcuts: every value is spelled out, and the writer sees nothing else. */
+/* The path without shortcuts: every value is spelled out. The writer learns only if they repeat. */
 static lp_status append_decoded(void *argument, const lp_pq_vector *vector, lp_error *err)
 {
     enum { ENTRIES = 256 };
@@ -56,6 +56,10 @@ static lp_status append_decoded(void *argument, const lp_pq_vector *vector, lp_e
         const lp_pq_vector part = lp_pq_vector_take_entries(&rest, ENTRIES, defined);
         lp_pq_vector plain = {part.entries, part.rows, part.present, part.repetition,
                               .definition = part.definition};
+        if (part.indices && part.dictionary_gain > 0) {
+            plain.dictionary_gain = part.dictionary_gain;
+            plain.dictionary_size = lp_pq_values_bytes(&part.values, 0, part.values.count).len;
+        }
         lp_pq_value_buffer_clear(&column->expanded, part.values.width);
         lp_pq_value_buffer_gather(&column->expanded, &part.values, part.indices, part.present);
         LP_TRY(lp_pq_value_buffer_view(&column->expanded, &plain.values, err));
@@ -197,7 +201,7 @@ static lp_status protect_dictionaries(lp_splicer *splicer, const piece *next, lp
         if (size > 0) {
             LP_TRY(lp_splicer_drain(splicer, err));
             if (splicer->buffered > 0 &&
-                !lp_pq_column_can_index(lp_pq_writer_column(splicer->output.writer, i), 2 * size)) {
+                !lp_pq_column_can_index(lp_pq_writer_column(splicer->output.writer, i), size)) {
                 return end_row_group(splicer, err);
             }
         }
@@ -297,6 +301,15 @@ lp_status lp_splicer_finish(lp_splicer *splicer, lp_error *err)
         splicer->pages.converted += splicer->columns[i].converted_pages;
     }
     return LP_OK;
+}
+
+bool lp_splicer_reused_half_a_row(const lp_splicer *splicer)
+{
+    bool found = false;
+    for (size_t i = 0; splicer->output.writer && i < splicer->target->leaf_count; i++) {
+        found |= lp_pq_writer_column(splicer->output.writer, i)->reused_half_a_row;
+    }
+    return found;
 }
 
 void lp_splicer_close(lp_splicer *splicer)

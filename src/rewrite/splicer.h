@@ -46,5 +46,8 @@ lp_status lp_splicer_drain(lp_splicer *splicer, lp_error *err);
 /* Ends the last file. */
 lp_status lp_splicer_finish(lp_splicer *splicer, lp_error *err);
 
+/* After a failure: whether it came of reusing a page that ended in the middle of a row. */
+bool lp_splicer_reused_half_a_row(const lp_splicer *splicer);
+
 /* Discards an unfinished file. The finished ones are the caller's. */
 void lp_splicer_close(lp_splicer *splicer);

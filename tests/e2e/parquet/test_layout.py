@@ -179,9 +179,8 @@ def count_texts(paths):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("route", ["splice"])
-@pytest.mark.parametrize("deletes", [False, True])
-def test_large_values_that_repeat_do_not_grow(new_table, compact, deletes):
+@pytest.mark.parametrize(("deletes", "page_rows"), [(False, 100), (True, 2500)])
+def test_large_values_that_repeat_do_not_grow(new_table, compact, deletes, page_rows):
     """Their dictionary is far beyond the usual limit, and plain pages would hold every repeat."""
     random = np.random.default_rng(10)
     schema = pa.schema({"text": pa.string()})
@@ -191,7 +190,8 @@ def test_large_values_that_repeat_do_not_grow(new_table, compact, deletes):
         texts = pc.binary_repeat(random_hex(random, 250, 2000), 35)
         indices = random.integers(len(texts), size=2500, dtype=np.int32)
         batches.append(pa.table({"text": pa.DictionaryArray.from_arrays(indices, texts)}))
-    paths = table.add_files(batches, compression="zstd", dictionary_pagesize_limit=2**30)
+    options = {"dictionary_pagesize_limit": 2**30, "max_rows_per_page": page_rows}
+    paths = table.add_files(batches, compression="zstd", **options)
     expected, before = count_texts(paths), total_size(table)
     if deletes:
         deletion_vectors.delete_positions(table, {path: [0] for path in paths})

@@ -71,3 +71,12 @@ def test_more_row_groups_than_16_bits_can_count(table_of, compact, row_group_siz
     outputs = compact(table, check_values=False)
     assert row_group_size == 1 or len(outputs.chunks()) == 1
     assert_same_rows(outputs.rows(), batch)
+
+
+@pytest.mark.parametrize("route", ["decode"])
+def test_one_row_with_more_distinct_values_than_a_dictionary_holds(table_of, compact):
+    values = np.arange(2**24 + 1000, dtype=np.int32)
+    batch = pa.table({"l": pa.ListArray.from_arrays([0, len(values)], values)})
+    table = table_of([batch], use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
+    (output,) = compact(table, "--memory", "2GB", check_values=False).rows()
+    assert output["l"].equals(batch["l"])

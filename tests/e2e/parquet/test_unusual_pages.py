@@ -8,7 +8,7 @@ import pytest
 
 from e2e.parquet.compaction import ROUTES, read_file
 from e2e.parquet.samples import event_batches
-from support import thrift
+from support import deletion_vectors, thrift
 from support.parquet_file import Codec, Encoding, Page, ParquetFile
 from support.rows import assert_same_rows
 
@@ -119,6 +119,55 @@ def test_levels_in_the_old_bit_packed_encoding(forged, compact):
 
     table, _ = forged(repack_levels, [batch], use_dictionary=False, **RAW_V1)
     assert_same_rows(compact(table, "--codec", "uncompressed").rows(), batch)
+
+
+def level_runs(levels):
+    """Levels of up to eight bits, each as a run of its own."""
+    return np.column_stack([np.full(len(levels), 2), levels]).astype(np.uint8).tobytes()
+
+
+def pages_that_split_rows(model, values, row_length, page_length):
+    """Plain pages, of the model's version, for a list whose elements are all present."""
+    for start in range(0, len(values), page_length):
+        part, page = values[start : start + page_length], Page(model.header.copy(), b"")
+        continues = np.arange(start, start + len(part)) % row_length > 0
+        streams = [level_runs(continues), level_runs(np.full(len(part), 3))]
+        page.details.num_values, page.details.statistics = len(part), None
+        if page.header.data_page_header_v2:
+            page.details.num_rows = int(np.sum(~continues))
+            page.details.repetition_levels_byte_length = len(streams[0])
+            page.details.definition_levels_byte_length = len(streams[1])
+            plain, packed = b"".join(streams), part.tobytes()
+            page.details.is_compressed = True
+        else:
+            streams = [len(stream).to_bytes(4, "little") + stream for stream in streams]
+            plain, packed = b"", b"".join(streams) + part.tobytes()
+        page.header.uncompressed_page_size, page.header.crc = len(plain) + len(packed), None
+        page.body = plain + pa.compress(packed, "zstd", asbytes=True)
+        yield page
+
+
+@pytest.mark.parametrize("page_version", ["1.0", "2.0"])
+@pytest.mark.parametrize("deleted", [[], [0, 3336, 33_366, 39_999]], ids=["whole", "deletes"])
+def test_rows_may_run_on_from_page_to_page(new_table, compact, page_version, deleted):
+    """Version 2 forbids that, but Arrow's writers and others have done it."""
+    values = np.random.default_rng(3).integers(2**62, size=120_000)
+    batch = pa.table({"l": pa.ListArray.from_arrays(np.arange(40_001, dtype=np.int32) * 3, values)})
+    table = new_table("delta").create(batch.schema, properties=deletion_vectors.PROPERTIES)
+    options = {"compression": "zstd", "use_dictionary": False, "data_page_version": page_version}
+    file = ParquetFile(table.write_file(batch, **options))
+    (chunk,) = file.chunks()
+    chunk.pages = list(pages_that_split_rows(chunk.pages[0], values, 3, 10_010))
+    file.save_pages()
+    assert_same_rows(read_file(file.path), batch)
+    table.register(file.path)
+    if deleted:
+        deletion_vectors.delete_positions(table, {file.path: deleted})
+
+    outputs = compact(table)
+
+    assert_same_rows(outputs.rows(), batch.take(np.delete(np.arange(40_000), deleted)))
+    assert set(table.path.glob("part-*")) == set(outputs.paths)
 
 
 def test_fields_of_a_newer_format_are_skipped_and_not_passed_on(forged, compact):
