@@ -232,10 +232,28 @@ static void record_job(round_state *round, lp_job *job)
     lp_arena_release(&job->arena);
 }
 
+/*
+ * The first commit after an upgrade to row lineage gives every file its row ids. Tasks that were
+ * planned before it would write those rows without them, so they must all be in that commit.
+ */
+static bool awaits_row_ids(const round_state *round)
+{
+    for (size_t i = 0; round->spec.row_id_field != LP_NO_ID && i < round->tasks.count; i++) {
+        const lp_file_list *inputs = &round->tasks.items[i].task.inputs;
+        for (size_t k = 0; k < inputs->count; k++) {
+            if (inputs->items[k]->first_row_id == LP_UNKNOWN) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 /* How many tasks, from `first` on, go into one commit. */
 static size_t batch_length(const round_state *round, size_t first)
 {
-    const int64_t enough = round->compaction->commit_every;
+    const int64_t enough =
+        first == 0 && awaits_row_ids(round) ? 0 : round->compaction->commit_every;
     size_t end = first;
     for (int64_t bytes = 0; end < round->tasks.count && (enough == 0 || bytes < enough); end++) {
         bytes = lp_result_sum(bytes, round->tasks.items[end].task.input_bytes);

@@ -186,3 +186,16 @@ def test_geospatial_values_keep_their_bytes_and_types(lakepack, spark, new_table
     assert file.read()["shape"].to_pylist() == [points[0], None, points[1], None]
     assert not output["lower_bounds"], "the least bytes are no corner of a box"
     assert java.read(("notNull", "place")).total() == 2
+
+
+def test_the_first_run_after_an_upgrade_drops_no_task_of_its_own(lakepack, two_regions):
+    table = two_regions()
+    with layout.editing(table) as document:
+        document |= {"format-version": 3, "next-row-id": 0}
+    for commits in (1, 2):
+        result = lakepack("optimize", table, "--all", "--only", "data", "--commit-every", "1KB")
+        assert [task["status"] for task in result["tasks"]] == ["committed"] * 2
+        assert result["commit_count"] == commits
+        assert_same_rows(table.read(), table.rows)
+    ids = pa.concat_tables(pq.ParquetFile(path).read(["_row_id"]) for path in table.paths())
+    assert_ids_are_unique(ids)
