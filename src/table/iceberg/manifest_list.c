@@ -166,22 +166,64 @@ static lp_status open_file(reader *r, const char *location, lp_error *err)
     return lp_avro_reader_open(&r->avro, lp_buffer_bytes(&r->bytes), err);
 }
 
+/* Whether Java's Avro writer, or Python's fastavro, would have ended a block at this record. */
+static bool fills_block(size_t size_before, size_t size_after)
+{
+    enum { JAVA_BLOCK = 64000, PYTHON_BLOCK = 16000 };
+    return (size_before < JAVA_BLOCK && size_after >= JAVA_BLOCK) ||
+           (size_before < PYTHON_BLOCK && size_after >= PYTHON_BLOCK);
+}
+
+static lp_status check_total(const lp_ice_snapshot *snapshot, const lp_ice_manifests *manifests,
+                             bool of_deletes, lp_error *err)
+{
+    int64_t listed = 0;
+    for (size_t i = 0; i < manifests->count; i++) {
+        const int64_t *files = manifests->items[i].files;
+        if (files[LP_ICE_ADDED] == LP_ICE_NONE || files[LP_ICE_EXISTING] == LP_ICE_NONE) {
+            return LP_OK;
+        }
+        if (manifests->items[i].holds_deletes == of_deletes) {
+            lp_ice_add(&listed, files[LP_ICE_ADDED]);
+            lp_ice_add(&listed, files[LP_ICE_EXISTING]);
+        }
+    }
+    const char *key = of_deletes ? "total-delete-files" : "total-data-files";
+    int64_t total;
+    lp_error ignored;
+    if (lp_parse_integer(lp_json_text_or(snapshot->summary, key, "0"), &total, &ignored) == LP_OK &&
+        total > listed) {
+        return lp_fail(err, LP_CORRUPT,
+                       "it is cut short: it has %" PRId64 " of the snapshot's %" PRId64 " %s files",
+                       listed, total, of_deletes ? "delete" : "data");
+    }
+    return LP_OK;
+}
+
+/*
+ * A list cut after its header or after a block is valid Avro, and only the summary's totals tell.
+ * Some writers get those wrong, so they count only if the list ends where such a cut would end it.
+ */
 static lp_status read_list(reader *r, const lp_ice_snapshot *snapshot, lp_ice_manifests *out,
                            lp_error *err)
 {
     bool found;
     LP_TRY(open_file(r, snapshot->manifest_list, err));
     LP_TRY(lp_avro_reader_next(&r->avro, &found, err));
-    /* A list cut after its header is valid Avro, and would pass for an empty table. */
-    const char *total = lp_json_text_or(snapshot->summary, "total-data-files", "0");
-    if (!found && total[0] >= '1' && total[0] <= '9') {
-        return lp_fail(err, LP_CORRUPT, "it is empty, but the snapshot has %s data files", total);
-    }
-    while (found) {
+    bool may_be_cut = true;
+    for (size_t filled = 0; found;) {
+        const uint8_t *start = r->avro.in.at;
         lp_ice_manifest manifest;
         LP_TRY(read_manifest(r, &manifest, err));
         LP_TRY_ALLOC(LP_PUSH(r->arena, out, manifest), err);
+        const size_t size = (size_t)(r->avro.in.at - start);
+        may_be_cut = fills_block(filled, filled + size);
+        filled = r->avro.records_left > 0 ? filled + size : 0;
         LP_TRY(lp_avro_reader_next(&r->avro, &found, err));
+    }
+    if (may_be_cut) {
+        LP_TRY(check_total(snapshot, out, false, err));
+        LP_TRY(check_total(snapshot, out, true, err));
     }
     return LP_OK;
 }

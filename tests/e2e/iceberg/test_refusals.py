@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.iceberg import layout
+from support.iceberg_table import local_path
 
 
 def first_column(document):
@@ -99,3 +100,38 @@ def test_an_older_version_never_stands_in_for_a_cut_one(lakepack, small_files, k
     path.write_bytes(path.read_bytes()[:-50])
     with table.unchanged():
         assert path.name in lakepack("optimize", table, expect=1).text
+
+
+@pytest.mark.parametrize("block_size", [16_000, 64_000])
+@pytest.mark.parametrize("blocks_left", [0, 1])
+def test_a_manifest_list_cut_between_blocks_is_named(
+    lakepack, small_files, block_size, blocks_left
+):
+    table = small_files(count=1)
+    for _ in range(3):
+        table.add_files([table.read()])
+
+    def lengthen(_, manifests):
+        for manifest in manifests:
+            summary = {"contains_null": False, "lower_bound": bytes(block_size // 2)}
+            manifest["partitions"] = [summary]
+
+    path = local_path(layout.snapshot(table)["manifest-list"])
+    layout.rewrite_avro(str(path), lengthen, sync_interval=block_size)
+    assert lakepack("files", table)["file_count"] == 4
+    whole = path.read_bytes()
+    marker = whole[-16:]
+    path.write_bytes(b"".join(part + marker for part in whole.split(marker)[: 1 + blocks_left]))
+    assert len(table.files()) == 2 * blocks_left
+
+    with table.unchanged():
+        said = lakepack("optimize", table, "--all", expect=1).text
+    assert path.name in said and "cut short" in said
+
+
+def test_a_wrong_total_alone_is_no_damage(lakepack, small_files):
+    table = small_files()
+    with layout.editing(table) as document:
+        document["snapshots"][-1]["summary"]["total-data-files"] = "9"
+    assert lakepack("optimize", table)["files_after"] == 1
+    layout.check_our_snapshot(table)
