@@ -27,7 +27,7 @@ from e2e.delta.helpers import (
     rows,
     small_files,
 )
-from support.faults import WRITES, Faults
+from support.faults import Faults
 from support.program import KILLED
 from support.rows import assert_same_rows
 
@@ -130,7 +130,7 @@ def test_a_run_may_stop_after_any_store_call(lakepack, new_table, fault):
         table.restore(saved)
         faults = Faults()
         if fault == "kill":
-            rule = faults.after(WRITES, nth=nth, optional=True).kill()
+            rule = faults.after(nth=nth, optional=True).kill()
         else:
             rule = faults.before(nth=nth, optional=True).fail()
         lakepack("optimize", table, "--min-input-files", 2, faults=faults, expect=(0, 1, KILLED))

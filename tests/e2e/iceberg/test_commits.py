@@ -6,7 +6,7 @@ import pytest
 
 from e2e.iceberg import layout
 from e2e.iceberg.samples import batch, batches
-from support.faults import WRITES, Faults
+from support.faults import Faults
 from support.program import KILLED
 from support.rows import assert_same_rows
 
@@ -111,14 +111,14 @@ def test_a_hint_that_cannot_be_moved_fails_no_commit(lakepack, small_files, faul
     assert_same_rows(table.read(), batches(6))
 
 
-def test_a_kill_after_any_write_loses_nothing(lakepack, small_files, kind):
+def test_a_kill_after_any_store_call_loses_nothing(lakepack, small_files, kind):
     table = small_files(kind)
     saved = table.snapshot()
     file_counts = set()
     for step in itertools.count(1):
         table.restore(saved)
         faults = Faults()
-        rule = faults.after(WRITES, nth=step, optional=True).kill()
+        rule = faults.after(nth=step, optional=True).kill()
         lakepack("optimize", table, faults=faults, expect=(0, KILLED))
         file_counts.add(len(table.files()))
         assert_same_rows(table.read(), batches(6))

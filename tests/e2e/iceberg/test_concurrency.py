@@ -1,15 +1,18 @@
 """Other writers at work during a compaction."""
 
 import shutil
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from subprocess import PIPE, Popen
 
 import pyarrow as pa
 import pytest
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.types import LongType
 
-from e2e.iceberg import layout, row_deletes
+from e2e.iceberg import layout, racing_writer, row_deletes
 from e2e.iceberg.samples import SCHEMA, batch, batches, without
 from support.rows import assert_same_rows
 
@@ -76,6 +79,48 @@ def test_no_acknowledged_append_is_lost_in_a_crowd(lakepack, small_files, kind):
             stop.set()
     assert all(result["commit_count"] == 1 for result in results)
     assert_same_rows(table.read(), batches(6) + [r for w in writers for r in w.result()])
+
+
+def prepare_append(table, rows):
+    """Writes an append and takes its commit back. Returns a list of its manifest alone."""
+    table.add_files([rows])
+    snapshot = layout.snapshot(table)
+    layout.metadata_path(table).unlink()
+
+    def keep_own(_, manifests):
+        manifests[:] = [m for m in manifests if m["added_snapshot_id"] == snapshot["snapshot-id"]]
+
+    layout.rewrite_avro(snapshot["manifest-list"], keep_own)
+    return snapshot["manifest-list"]
+
+
+@pytest.mark.slow
+def test_thirty_processes_and_a_compaction_each_win_one_version(lakepack, small_files, faults):
+    table = small_files()
+    folder = table.path / "metadata"
+    lists = [prepare_append(table, rows) for rows in batches(30, first=6)]
+    (folder / "version-hint.text").write_text("2")
+    command = [sys.executable, racing_writer.__file__, folder]
+
+    with ExitStack() as running:
+        writers = [
+            running.enter_context(Popen([*command, location], stdin=PIPE, stdout=PIPE))
+            for location in lists
+        ]
+        assert all(writer.stdout.readline() for writer in writers)
+
+        def release():
+            for writer in writers:
+                writer.stdin.close()
+
+        faults.before("create", table.commit_pattern).run(release)
+        assert lakepack("optimize", table, "--only", "data", faults=faults)["commit_count"] == 1
+
+    assert [writer.returncode for writer in writers] == [0] * 30
+    assert layout.metadata_path(table).name == "v33.metadata.json"
+    assert [s["sequence-number"] for s in layout.metadata(table)["snapshots"]] == [*range(1, 33)]
+    assert len(table.files()) == 31
+    assert_same_rows(table.read(), batches(36))
 
 
 def test_only_the_task_whose_input_was_rewritten_is_dropped(lakepack, two_regions, kind, meanwhile):
