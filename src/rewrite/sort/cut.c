@@ -10,8 +10,11 @@
 #define SHORTEST_FAIR 0.8
 #define LONGEST_FAIR 1.65
 
+/* Of the maximum; the footer needs the rest. */
+#define NEARLY_FULL 0.98
+
 /* Estimates err: files aim this far below the maximum, and may pass their plan by this much. */
-#define FILE_MARGIN 0.93
+#define FILE_MARGIN 0.95
 #define OVERRUN 1.15
 
 /* With fewer keys than this to a file, the outline is too coarse to size it. */
@@ -53,7 +56,7 @@ static void find_border(const lp_arrangement *arrangement, const lp_cut_question
 lp_cut lp_cut_choose(const lp_arrangement *arrangement, const lp_cut_question *file)
 {
     const double target = (double)arrangement->task->target_size;
-    const double largest = fmax((double)arrangement->task->max_size, target);
+    const double largest = fmax(NEARLY_FULL * (double)arrangement->task->max_size, target);
     const double longest = fmax(fmin(LONGEST_FAIR * target, FILE_MARGIN * largest), target);
     const double size_per_key = file->ahead.rows_per_key * file->size / file->rows;
     const double total = file->size + (double)file->ahead.count * size_per_key;

@@ -8,6 +8,9 @@
 /* The weight of a step: enough to keep threads busy, and little enough to correct the course. */
 #define LARGEST_STEP (32.0 * LP_MB)
 
+/* In a smaller file the open pages, whose size is only estimated, are a large share. */
+#define SMALL_TARGET (2 * LP_MB)
+
 /* A size counts as reached from this share on. A file's last row group may be this much larger. */
 #define NEARLY 0.97
 #define GROUP_MARGIN 1.15
@@ -123,10 +126,27 @@ static bool has_reached_mark(const lp_filer *filer)
     return written_of(filer) + buffered_of(filer) >= NEARLY * file_mark(filer);
 }
 
+static size_t dictionary_memory(const lp_filer *filer)
+{
+    size_t memory = 0;
+    for (size_t i = 0; i < filer->set->leaf_count; i++) {
+        const lp_pq_column_writer *column = lp_pq_writer_column(filer->output.writer, i);
+        const lp_pq_dictionary *dictionary = &column->dictionary;
+
+        /* One on trial is no larger than a page of values, which has its own share. */
+        if (column->mode != LP_PQ_ON_TRIAL) {
+            memory += dictionary->values.data.len + dictionary->values.offsets.len +
+                      dictionary->slots.len;
+        }
+    }
+    return memory;
+}
+
 static bool row_group_is_full(const lp_filer *filer)
 {
-    const bool is_short_of_memory = buffered_of(filer) > (double)filer->row_group_size / 8 &&
-                                    lp_memory_available() < lp_memory_limit() / 16;
+    const bool is_short_of_memory = buffered_of(filer) > (double)filer->row_group_size / 4 &&
+                                    (lp_memory_available() < lp_memory_limit() / 16 ||
+                                     dictionary_memory(filer) > filer->dictionary_memory);
     return is_short_of_memory || buffered_of(filer) >= NEARLY * group_mark(filer);
 }
 
@@ -149,7 +169,8 @@ static lp_status make_way(lp_filer *filer, lp_cursor next, lp_error *err)
     if (!filer->output.writer) {
         return LP_OK;
     }
-    if (has_reached_mark(filer) || row_group_is_full(filer)) {
+    if (has_reached_mark(filer) || row_group_is_full(filer) ||
+        filer->arrangement->task->target_size < SMALL_TARGET) {
         LP_TRY(lp_pq_writer_measure(filer->output.writer, err));
     }
     filer->ratio = (written_of(filer) + buffered_of(filer) + 1) / (double)(filer->weight + 1);
@@ -183,15 +204,17 @@ static size_t count_belonging(const lp_filer *filer, const lp_row_ref *refs, siz
 
 static size_t step_weight(const lp_filer *filer)
 {
+    const lp_task *task = filer->arrangement->task;
     const double buffered = buffered_of(filer);
-    const double room =
-        fmin(file_mark(filer) - written_of(filer) - buffered, group_mark(filer) - buffered);
+    const double size = written_of(filer) + buffered;
+    const double room = fmin(file_mark(filer) - size, group_mark(filer) - buffered);
+    const double expected = room / (filer->ratio > 0 ? filer->ratio : 1);
 
     /* Even rows that no longer compress must not take a file or a row group far past its size. */
     const double safe =
-        fmin((double)filer->arrangement->task->target_size, (double)filer->row_group_size / 2);
-    return (size_t)fmax(
-        fmin(room / (filer->ratio > 0 ? filer->ratio : 1), fmin(safe, LARGEST_STEP)), 1);
+        fmin(fmax(NEARLY * (double)task->max_size - size, (double)task->target_size / 32),
+             (double)filer->row_group_size / 2);
+    return (size_t)fmax(fmin(expected, fmin(safe, LARGEST_STEP)), 1);
 }
 
 typedef struct {

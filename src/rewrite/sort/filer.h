@@ -15,6 +15,7 @@ typedef struct {
     lp_compression compression;
     const lp_properties *marks; /* footer keys, read when a file ends */
     int64_t row_group_size;
+    size_t dictionary_memory; /* a row group also ends when its dictionaries take this much */
     const lp_arrangement *arrangement;
     const lp_block_set *set;
     const lp_outline *outline;

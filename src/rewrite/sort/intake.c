@@ -13,6 +13,7 @@ typedef struct {
     int64_t offset;
     int64_t rows;
     double row_size; /* as far as the footer tells */
+    bool readers_fit;
 } piece;
 
 typedef struct lp_intake_column {
@@ -50,15 +51,21 @@ static size_t reader_memory(const lp_pq_chunk *chunk)
                              8 * LP_MIN(chunk->entries, 64 * LP_KB) + 2 * LP_KB);
 }
 
+static size_t readers_memory(const lp_source *source, size_t group, size_t leaf_count)
+{
+    size_t sum = 0;
+    for (size_t leaf = 0; leaf < leaf_count; leaf++) {
+        sum += reader_memory(chunk_of(source, group, leaf));
+    }
+    return sum;
+}
+
 size_t lp_intake_reader_memory(const lp_source *source, size_t leaf_count)
 {
     size_t most = 0;
     for (size_t group = 0; group < source->file.footer.row_group_count; group++) {
-        size_t sum = 0;
-        for (size_t leaf = 0; leaf < leaf_count; leaf++) {
-            sum += reader_memory(chunk_of(source, group, leaf));
-        }
-        most = LP_MAX(most, sum);
+        const size_t memory = readers_memory(source, group, leaf_count);
+        most = LP_MAX(most, memory);
     }
     return most;
 }
@@ -85,6 +92,8 @@ lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *er
         piece next = {source, i, position, .rows = footer->row_groups[i].rows};
         if (lp_count_deleted(&source->deleted, position, next.rows) < next.rows) {
             next.row_size = row_size_of(intake, &next);
+            next.readers_fit =
+                readers_memory(source, i, intake->set->leaf_count) <= intake->reader_memory;
             lp_buffer_append(&intake->pieces, &next, sizeof next);
         }
     }
@@ -93,11 +102,23 @@ lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *er
 
 /* ---- Planning a block ---- */
 
+size_t lp_intake_large_block_due(const lp_intake *intake)
+{
+    if (intake->next_piece == intake->pieces.len / sizeof(piece)) {
+        return 0;
+    }
+    const piece *next = &pieces_of(intake)[intake->next_piece];
+    const double rows = fmin((double)next->rows, (double)LP_MAX(intake->row_limit, FIRST_ROWS));
+    const double size = fmin((rows + 1) * fmax(next->row_size, intake->row_weight),
+                             (double)intake->large_block_size);
+    return next->readers_fit || size <= (double)intake->block_size ? 0 : (size_t)size;
+}
+
 /* Sets which pieces the block takes, and gives its live rows. */
 static size_t choose_pieces(lp_intake *intake)
 {
     const size_t count = intake->pieces.len / sizeof(piece);
-    double room = (double)intake->block_size;
+    double room = fmax((double)intake->block_size, (double)lp_intake_large_block_due(intake));
     int64_t rows_left = (int64_t)LP_MAX(intake->row_limit, FIRST_ROWS);
     int64_t live = 0;
     bool is_full = false;

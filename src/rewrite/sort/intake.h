@@ -16,8 +16,12 @@ typedef struct {
     const bool *wanted; /* the leaves to read; NULL for all */
     size_t block_size;
 
-    /* For readers that rest within a row group. Those that do not fit decode its start again. */
+    /*
+     * For readers that rest within a row group. Those that do not fit decode its start again for
+     * each block, so blocks may then be larger.
+     */
     size_t reader_memory;
+    size_t large_block_size;
 
     lp_buffer pieces;
     size_t next_piece;
@@ -32,6 +36,9 @@ typedef struct {
 
 /* Queues a bound source, which is borrowed until no more blocks come. */
 lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *err);
+
+/* About the size of the next block, if it will be a large one; else zero. */
+size_t lp_intake_large_block_due(const lp_intake *intake);
 
 /* The next block, without keys and the caller's even on failure; it has no rows at the end. */
 lp_status lp_intake_next(lp_intake *intake, lp_block *out, lp_error *err);

@@ -60,6 +60,13 @@ static range slice_of(const range *self, size_t index)
     return subrange(self, self->count * index / slices, self->count * (index + 1) / slices);
 }
 
+static lp_status for_each_slice(const range *self, lp_work work, void *argument, lp_error *err)
+{
+    const size_t slices = slice_count(self);
+    return slices == 1 ? work(argument, 0, err)
+                       : lp_parallel_for(self->context->compute, slices, work, argument, err);
+}
+
 /* The bits in which any word differs from `word`. */
 static uint64_t varying_bits(const range *self, uint64_t word)
 {
@@ -165,11 +172,10 @@ static lp_status sort_bucket(void *argument, size_t bucket, lp_error *err)
 static lp_status split_in_parallel(split *self, lp_error *err)
 {
     lp_context *context = self->range->context;
-    const size_t slices = slice_count(self->range);
     LP_TRY(lp_check_cancelled(context, err));
-    LP_TRY(lp_parallel_for(context->compute, slices, count_digits, self, err));
-    place_buckets(self, slices);
-    LP_TRY(lp_parallel_for(context->compute, slices, scatter, self, err));
+    LP_TRY(for_each_slice(self->range, count_digits, self, err));
+    place_buckets(self, slice_count(self->range));
+    LP_TRY(for_each_slice(self->range, scatter, self, err));
     return lp_parallel_for(context->compute, self->buckets, sort_bucket, self, err);
 }
 
@@ -256,10 +262,7 @@ static lp_status sort_by_keys(range self, lp_error *err)
     for (;;) {
         const lp_cursor first = lp_block_set_key(self.set, self.items[0].ref);
         loading words = {.range = &self, .first_word = lp_key_word(first, self.offset)};
-        const size_t slices = slice_count(&self);
-        LP_TRY(slices == 1
-                   ? load_words(&words, 0, err)
-                   : lp_parallel_for(self.context->compute, slices, load_words, &words, err));
+        LP_TRY(for_each_slice(&self, load_words, &words, err));
         self.keys_go_on = words.keys_go_on;
         const size_t shared = words.varying ? (size_t)__builtin_clzll(words.varying) / 8 : 8;
         if (!self.keys_go_on || shared == 0 || (shared < 8 && self.count <= FEW)) {
@@ -271,51 +274,70 @@ static lp_status sort_by_keys(range self, lp_error *err)
 
 /* ---- The sort ---- */
 
-/* Returns the sum of the references, which any permutation of them has too. */
-static uint64_t list_rows(const lp_block_set *set, item *items)
+typedef struct {
+    range all;
+    lp_row_ref *refs;
+    atomic_uint_least64_t balance; /* the references put in, less those taken out */
+} sorting;
+
+static lp_status list_rows(void *argument, size_t index, lp_error *err)
 {
+    (void)err;
+    sorting *self = argument;
+    const range slice = slice_of(&self->all, index);
+    const lp_block *blocks = slice.set->blocks;
+    size_t slot = 0;
+    size_t row = (size_t)(slice.items - self->all.items);
     uint64_t sum = 0;
-    for (size_t slot = 0; slot < set->slot_count; slot++) {
-        const size_t rows = set->blocks[slot].rows;
-        for (size_t row = 0; row < rows; row++) {
-            *items++ = (item){.ref = lp_row_ref_of(slot, row)};
-            sum += lp_row_ref_of(slot, row);
+    for (size_t i = 0; i < slice.count; i++, row++) {
+        while (row >= blocks[slot].rows) {
+            row -= blocks[slot++].rows;
         }
+        sum += slice.items[i].ref = lp_row_ref_of(slot, row);
     }
-    return sum;
+    self->balance += sum;
+    return LP_OK;
 }
 
-static uint64_t take_refs(const range *all, lp_row_ref *refs)
+static lp_status take_refs(void *argument, size_t index, lp_error *err)
 {
+    (void)err;
+    sorting *self = argument;
+    const range slice = slice_of(&self->all, index);
+    lp_row_ref *refs = self->refs + (slice.items - self->all.items);
     uint64_t sum = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        sum += refs[i] = all->items[i].ref;
+    for (size_t i = 0; i < slice.count; i++) {
+        sum += refs[i] = slice.items[i].ref;
     }
-    return sum;
+    self->balance -= sum;
+    return LP_OK;
 }
 
-static lp_status sort_all(range *all, lp_row_ref **out, lp_error *err)
+static lp_status sort_all(sorting *self, lp_error *err)
 {
+    range *all = &self->all;
     LP_TRY_ALLOC(all->items = lp_alloc(all->count * sizeof(item)), err);
     LP_TRY_ALLOC(all->spare = lp_alloc(all->count * sizeof(item)), err);
-    const uint64_t before = list_rows(all->set, all->items);
+    LP_TRY(for_each_slice(all, list_rows, self, err));
     if (all->count > 1) {
         LP_TRY(sort_by_keys(*all, err));
     }
-    lp_free(all->spare);
+    /* The spare items' memory has been touched already, so it is the cheapest for the result. */
+    self->refs = (void *)all->spare;
+    LP_TRY(for_each_slice(all, take_refs, self, err));
+    assert(self->balance == 0);
+    LP_TRY_ALLOC(self->refs = lp_realloc(all->spare, all->count * sizeof *self->refs), err);
     all->spare = NULL;
-    LP_TRY_ALLOC(*out = lp_alloc(all->count * sizeof **out), err);
-    const uint64_t after = take_refs(all, *out);
-    assert(before == after);
     return LP_OK;
 }
 
 lp_status lp_radix_sort(lp_context *context, const lp_block_set *set, lp_row_ref **out,
                         lp_error *err)
 {
-    range all = {.context = context, .set = set, .count = set->rows};
-    const lp_status status = sort_all(&all, out, err);
-    lp_free(all.items);
-    lp_free(all.spare);
+    sorting self = {.all = {.context = context, .set = set, .count = set->rows}};
+    const lp_status status = sort_all(&self, err);
+    *out = status == LP_OK ? self.refs : NULL;
+    lp_free(self.all.items);
+    lp_free(self.all.spare);
     return status;
 }

@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "parquet/kernels.h"
 
 enum {
     SAMPLE_SIZE = 65536, /* over all keys */
     LONGEST_SAMPLE = 256,
     BOUNDS_WANTED = 4096, /* their heads fit the fastest cache */
+    ZONE_BITS = 13,
     RANK_RANGE = UINT16_MAX + 1,
 };
 
@@ -48,6 +50,34 @@ static bool keep_bounds(const lp_cursor *sample, const size_t *starts, lp_arena 
     return kept;
 }
 
+/*
+ * Zones are laid from the second head to the last but one, so that a null or an infinity does not
+ * stretch them. What lies outside falls into the outer zones.
+ */
+static inline size_t zone_of(const lp_ranks *ranks, uint64_t head)
+{
+    const uint64_t origin = ranks->heads[ranks->count > 1];
+    const uint64_t zone = (LP_MAX(head, origin) - origin) >> ranks->zone_shift;
+    return (size_t)LP_MIN(zone, (1 << ZONE_BITS) - 1);
+}
+
+static bool lay_zones(lp_ranks *ranks, lp_arena *arena)
+{
+    const size_t count = ranks->count;
+    const uint64_t extent = count > 3 ? ranks->heads[count - 2] - ranks->heads[1] : 0;
+    ranks->zone_shift = LP_MAX(lp_pq_bit_width(extent) - ZONE_BITS, 0);
+    ranks->zones = LP_NEW(arena, uint16_t, 1 << ZONE_BITS);
+    for (size_t zone = 0, end = 0; ranks->zones && zone < 1 << ZONE_BITS; zone++) {
+        const size_t first = end > 0 ? end - 1 : 0;
+        while (end < count && zone_of(ranks, ranks->heads[end]) <= zone) {
+            end++;
+        }
+        ranks->zones[zone] = (uint16_t)first;
+        ranks->span = LP_MAX(ranks->span, (uint32_t)(end - first));
+    }
+    return ranks->zones;
+}
+
 lp_status lp_ranks_build(lp_cursor *sample, size_t count, lp_arena *arena, lp_ranks *out,
                          lp_error *err)
 {
@@ -60,7 +90,7 @@ lp_status lp_ranks_build(lp_cursor *sample, size_t count, lp_arena *arena, lp_ra
     lp_keys_sort(sample, count);
     out->count = choose_starts(sample, count, starts);
     out->shared = lp_key_shared_length(sample[0], sample[count - 1]);
-    const bool kept = keep_bounds(sample, starts, arena, out);
+    const bool kept = keep_bounds(sample, starts, arena, out) && lay_zones(out, arena);
     lp_free(starts);
     return kept ? LP_OK : lp_no_memory(err);
 }
@@ -190,13 +220,15 @@ static size_t settle_tie(const lp_ranks *ranks, lp_cursor key, size_t slot)
 void lp_ranks_find(const lp_ranks *ranks, const lp_pq_values *keys, size_t first, lp_curve_axis out)
 {
     const size_t count = ranks->count > 0 ? LP_MIN(keys->count - first, LP_CURVE_BATCH) : 0;
+    const uint32_t last_start = (uint32_t)ranks->count - ranks->span;
     uint64_t heads[LP_CURVE_BATCH] = {0};
     uint32_t slots[LP_CURVE_BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
         heads[i] = head_of(ranks, lp_pq_value_at(keys, first + i));
+        slots[i] = LP_MIN(ranks->zones[zone_of(ranks, heads[i])], last_start);
     }
     /* All keys take each step of the search together, so none waits for its own loads. */
-    for (uint32_t span = (uint32_t)ranks->count; span > 1; span -= span / 2) {
+    for (uint32_t span = ranks->span; span > 1; span -= span / 2) {
         const uint32_t half = span / 2;
         const uint64_t *middle = ranks->heads + half;
         for (size_t i = 0; i < LP_CURVE_BATCH; i++) {

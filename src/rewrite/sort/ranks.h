@@ -15,6 +15,11 @@ typedef struct {
     uint16_t *ranks;
     size_t shared;   /* the length of the prefix that all bounds have */
     uint64_t *heads; /* the eight bytes of each after that */
+
+    /* The heads' range in equal zones: a search starts at its zone's bound, and covers `span`. */
+    uint16_t *zones;
+    int zone_shift;
+    uint32_t span;
 } lp_ranks;
 
 /* Sorts the sample of encoded keys, and keeps nothing of it. */

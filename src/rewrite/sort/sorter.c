@@ -4,6 +4,7 @@
 #include "rewrite/sort/gather.h"
 #include "rewrite/sort/presorted.h"
 #include "rewrite/sort/radix.h"
+#include "rewrite/sort/shuffle.h"
 #include "rewrite/sort/spill.h"
 
 /*
@@ -20,6 +21,7 @@
 
 enum {
     TYPICAL_EXPANSION = 4,
+    SMALLEST_SETTING = 16 * 1024,
     MOST_HELD_BLOCKS = LP_MOST_BLOCKS / 2, /* a merge needs slots too */
     OUTLINE_KEYS_PER_FILE = 2048,
     FEWEST_OUTLINE_KEYS = 16384,
@@ -31,6 +33,7 @@ struct lp_sorter {
     lp_context *context;
     double memory;
     size_t row_memory;
+    lp_write_spec output_spec;
     lp_arena scratch;
     lp_map presorted_entries;
     int64_t input_bytes;
@@ -82,6 +85,35 @@ static size_t share_of(const lp_sorter *self, double share)
     return (size_t)(self->memory * share);
 }
 
+/* What the task has beside two windows of inputs, which hold small files whole. */
+static double own_memory(const lp_sort_job *job)
+{
+    const int64_t memory = lp_rewriter_memory(job->rewriter);
+    int64_t window = lp_sorter_budget(job->spec, memory).window_size;
+    for (size_t i = 0; i < job->inputs->count; i++) {
+        const int64_t size = job->inputs->items[i]->size;
+        window = size <= LP_PQ_SMALL_FILE ? LP_MAX(window, size) : window;
+    }
+    return (double)LP_MAX(memory - 2 * window, memory / 3);
+}
+
+static int64_t capped(int64_t setting, int64_t usual, size_t most)
+{
+    const int64_t cap = LP_MAX((int64_t)most, SMALLEST_SETTING);
+    return (setting > 0 ? setting : usual) > cap ? cap : setting;
+}
+
+/* Every column fills a page of its own, and any may grow a dictionary. */
+static lp_write_spec output_spec_of(const lp_sorter *self)
+{
+    lp_write_spec spec = *self->job.spec;
+    const size_t output = share_of(self, OUTPUT_SHARE);
+    spec.page_size =
+        capped(spec.page_size, LP_MB, output / 4 / LP_MAX(self->job.target->leaf_count, 4));
+    spec.dictionary_size = capped(spec.dictionary_size, 2 * LP_MB, output / 64);
+    return spec;
+}
+
 /* Small enough to merge many runs at once, and large enough that no column's part is tiny. */
 static size_t run_block_size(const lp_sorter *self)
 {
@@ -112,20 +144,23 @@ static void connect_stages(lp_sorter *self)
         .set = &self->set,
         .block_size = self->row_memory / 8,
         .reader_memory = share_of(self, READERS_SHARE),
+        .large_block_size = self->row_memory / 3 * 2,
     };
     self->presorted =
         (lp_presorted){job->rewriter->store, &self->arrangement, .intake = self->intake};
     self->presorted.intake.block_size = self->row_memory / 64;
+    self->presorted.intake.large_block_size = 0;
     self->presorted.intake.reader_memory = self->row_memory / 2;
     self->spill = (lp_spill){self->context, &self->set, run_block_size(self),
                              .merge_memory = self->row_memory / 4};
     self->filer = (lp_filer){
         .rewriter = job->rewriter,
         .sink = job->sink,
-        .spec = job->spec,
+        .spec = &self->output_spec,
         .compression = job->compression,
         .marks = job->marks,
         .row_group_size = lp_sorter_budget(job->spec, (int64_t)self->memory).row_group_size,
+        .dictionary_memory = share_of(self, OUTPUT_SHARE / 3),
         .arrangement = &self->arrangement,
         .set = &self->set,
         .outline = &self->outline,
@@ -154,7 +189,8 @@ lp_status lp_sorter_create(const lp_sort_job *job, lp_sorter **out, lp_error *er
     LP_TRY_ALLOC(self, err);
     self->job = *job;
     self->context = job->rewriter->context;
-    self->memory = (double)lp_rewriter_memory(job->rewriter);
+    self->memory = own_memory(job);
+    self->output_spec = output_spec_of(self);
     self->row_memory = share_of(self, ROWS_SHARE);
     self->keyless_limit = 4 * lp_pool_threads(self->context->compute);
     LP_TRY_ALLOC(self->keyless = LP_NEW(&self->scratch, lp_block, self->keyless_limit), err);
@@ -171,15 +207,17 @@ lp_status lp_sorter_create(const lp_sort_job *job, lp_sorter **out, lp_error *er
 
 /* ---- Taking rows in ---- */
 
-static lp_status add_keys(void *argument, size_t index, lp_error *err)
+static lp_status order_block(void *argument, size_t index, lp_error *err)
 {
     lp_sorter *self = argument;
-    return lp_arrangement_add_keys(&self->arrangement, &self->set, &self->keyless[index], err);
+    lp_block *block = &self->keyless[index];
+    LP_TRY(lp_arrangement_add_keys(&self->arrangement, &self->set, block, err));
+    return lp_block_shuffle(self->context, &self->set, block, err);
 }
 
 static lp_status hold_keyless(lp_sorter *self, lp_error *err)
 {
-    LP_TRY(lp_parallel_for(self->context->compute, self->keyless_count, add_keys, self, err));
+    LP_TRY(lp_parallel_for(self->context->compute, self->keyless_count, order_block, self, err));
     for (size_t i = 0; i < self->keyless_count; i++) {
         size_t slot;
         if (!self->is_outlined) {
@@ -208,7 +246,6 @@ static lp_status spill_held(lp_sorter *self, lp_error *err)
     return LP_OK;
 }
 
-/* Whether there is no room for as much again as was last added. */
 static bool is_full(const lp_sorter *self, size_t added_rows, size_t added_memory)
 {
     const size_t rows = self->set.rows + added_rows;
@@ -218,6 +255,7 @@ static bool is_full(const lp_sorter *self, size_t added_rows, size_t added_memor
            self->set.slot_count + self->keyless_limit > MOST_HELD_BLOCKS;
 }
 
+/* Spills unless there is room for as much again as this adds. */
 static lp_status settle_keyless(lp_sorter *self, lp_error *err)
 {
     const size_t rows = self->set.rows;
@@ -227,9 +265,20 @@ static lp_status settle_keyless(lp_sorter *self, lp_error *err)
                                                                            : LP_OK;
 }
 
+static lp_status make_room_for_large_block(lp_sorter *self, lp_error *err)
+{
+    const size_t size = lp_intake_large_block_due(&self->intake);
+    if (size == 0) {
+        return LP_OK;
+    }
+    LP_TRY(hold_keyless(self, err));
+    return self->set.rows > 0 && is_full(self, 0, size) ? spill_held(self, err) : LP_OK;
+}
+
 lp_status lp_sorter_drain(lp_sorter *sorter, lp_error *err)
 {
     for (;;) {
+        LP_TRY(make_room_for_large_block(sorter, err));
         lp_block *block = &sorter->keyless[sorter->keyless_count];
         LP_TRY(lp_intake_next(&sorter->intake, block, err));
         if (block->rows == 0) {

@@ -1,9 +1,9 @@
 /*
  * sorter.h: pours sources into new files, with their rows arranged as the task asks.
  *
- *   sources --> intake --> blocks --> keys --> radix sort --+--------------------+--> filer
- *      |                                                    +--> spill --+       |
- *      +--> presorted: checked, and read in order -----------------------+--> merge
+ *   sources --> intake --> keys --> shuffle --> radix sort --+------------------------+--> filer
+ *      |                                                     +--> spill --+           |
+ *      +--> presorted: checked, and read in order ------------------------+--> merge -+
  */
 #pragma once
 
