@@ -6,11 +6,15 @@ files and commit nothing: they leave one file for each day under the table's `re
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bench.measure import Work
 from bench.scan import connect
 from bench.settings import TARGET_SIZE
 from bench.tables import Delta, FilesByDay
+
+if TYPE_CHECKING:
+    from deltalake import WriterProperties
 
 Peer = Callable[[Delta, FilesByDay], Work]
 
@@ -45,31 +49,46 @@ def polars(table: Delta, inputs: FilesByDay) -> Work:
     return work
 
 
-def duckdb(table: Delta, inputs: FilesByDay) -> Work:
+def duckdb(table: Delta, inputs: FilesByDay, sort_keys: tuple[str, ...] = ()) -> Work:
     connection = connect()
-    connection.execute("set preserve_insertion_order = false")
+    connection.execute(f"set preserve_insertion_order = {bool(sort_keys)}")
+    rows = "from read_parquet($paths, hive_partitioning = false)"
+    rows += f" order by {', '.join(sort_keys)}" if sort_keys else ""
     options = f"compression {table.workload.codec}"
     options += f", compression_level {_level(table)}" if _level(table) else ""
 
     def work() -> None:
-        statement = (
-            f"copy (from read_parquet($paths, hive_partitioning = false)) to $output ({options})"
-        )
+        statement = f"copy ({rows}) to $output ({options})"
         for day, paths in inputs.items():
             connection.execute(statement, {"paths": paths, "output": str(_output(table, day))})
 
     return work
 
 
-def deltalake(table: Delta, inputs: FilesByDay) -> Work:
-    from deltalake import DeltaTable, WriterProperties
+def _delta_writer(table: Delta) -> "WriterProperties":
+    from deltalake import WriterProperties
 
-    writer = WriterProperties(
+    return WriterProperties(
         compression="ZSTD" if table.workload.codec == "zstd" else "SNAPPY",
         compression_level=_level(table),
     )
+
+
+def deltalake(table: Delta, inputs: FilesByDay) -> Work:
+    from deltalake import DeltaTable
+
+    writer = _delta_writer(table)
     return lambda: DeltaTable(table.root).optimize.compact(
         target_size=TARGET_SIZE, writer_properties=writer
+    )
+
+
+def deltalake_zorder(table: Delta, keys: tuple[str, ...], target_size: int) -> Work:
+    from deltalake import DeltaTable
+
+    writer = _delta_writer(table)
+    return lambda: DeltaTable(table.root).optimize.z_order(
+        keys, target_size=target_size, writer_properties=writer
     )
 
 

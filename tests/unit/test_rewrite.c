@@ -39,6 +39,7 @@ static lp_write_spec spec = {.schema = &schema,
                              .page_rows = 16,
                              .bloom_size = 1024};
 static lp_task task = {.reason = LP_TASK_FORCED, .target_size = LP_MB, .max_size = 2 * LP_MB};
+static int64_t task_memory = 64 * LP_MB;
 static lp_digest expected;
 
 static const lp_data_file *write_file(int first)
@@ -76,7 +77,7 @@ static lp_status count_object(void *count, const lp_object *object, lp_error *er
 /* Runs the task within `memory` more bytes, and gives the digest of what it wrote. */
 static lp_status rewrite(size_t memory, lp_digest *digest)
 {
-    const lp_rewriter rewriter = {&context, store, &spec, .verify = true, .memory = 64 * LP_MB};
+    const lp_rewriter rewriter = {&context, store, &spec, .verify = true, .memory = task_memory};
     const size_t used = lp_memory_used();
     lp_arena results = {0};
     lp_task_result result;
@@ -97,16 +98,38 @@ static lp_status rewrite(size_t memory, lp_digest *digest)
     return status;
 }
 
-TEST(every_memory_limit_gives_the_rows_or_a_clean_failure)
+static void sweep_memory(size_t step)
 {
     lp_digest digest;
     size_t memory = 0;
-    for (lp_status status; (status = rewrite(memory, &digest)) != LP_OK; memory += 160) {
+    for (lp_status status; (status = rewrite(memory, &digest)) != LP_OK; memory += step) {
         assert_int_equal(status, LP_NO_MEMORY);
         expect(memory < 4 * LP_MB);
     }
     expect(memory > 0);
     assert_memory_equal(&digest, &expected, sizeof digest);
+}
+
+TEST(every_memory_limit_gives_the_rows_or_a_clean_failure)
+{
+    sweep_memory(160);
+}
+
+/* In the least of these, every block spills, and runs are merged over several levels. */
+TEST(every_memory_limit_gives_the_sorted_rows_or_a_clean_failure)
+{
+    static const lp_sort_key keys[] = {{.field_id = 1}, {.field_id = 2, .descending = true}};
+    static const lp_order lexical = {LP_ORDER_LEXICAL, keys, LP_COUNT(keys)};
+    static const lp_order curve = {LP_ORDER_HILBERT, keys, LP_COUNT(keys)};
+    const int64_t task_memories[] = {32 * LP_KB, 64 * LP_MB};
+    const lp_task unsorted = task;
+    task.presorted = (lp_file_list){.items = task.inputs.items, .count = FILES - 1};
+    for (size_t i = 0; i < 2 * LP_COUNT(task_memories); i++) {
+        task.order = i % 2 ? &curve : &lexical;
+        task_memory = task_memories[i / 2];
+        sweep_memory(2000);
+    }
+    task = unsorted;
 }
 
 static void flip(const char *path, long offset, int bits)
@@ -169,6 +192,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_memory_limit_gives_the_rows_or_a_clean_failure),
+        cmocka_unit_test(every_memory_limit_gives_the_sorted_rows_or_a_clean_failure),
         cmocka_unit_test(no_damaged_byte_changes_the_rows_of_a_page_or_goes_unnamed),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
