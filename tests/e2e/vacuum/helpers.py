@@ -165,6 +165,7 @@ def edit_commit(table, version, edit):
     for action in actions:
         edit(action)
     commit_path(table, version).write_text("".join(json.dumps(a) + "\n" for a in actions))
+    (table.log / f".{version:020}.json.crc").unlink(missing_ok=True)  # Hadoop's, now stale
 
 
 def commit_path(table, version):
