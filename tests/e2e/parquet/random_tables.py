@@ -46,10 +46,31 @@ class RandomTable:
             return pa.map_(self.pick([pa.string(), pa.int64()]), self._field("value", depth + 1))
         return pa.struct(self._field(f"f{n}", depth + 1) for n in range(self.pick([1, 2, 3])))
 
-    def rows(self):
+    def older_schema(self):
+        """At any depth: fewer fields, in another order, stricter, and with narrower types."""
+        return pa.schema(self._older_fields(self.schema))
+
+    def _older_fields(self, fields):
+        fields = [fields[int(n)] for n in self.random.permutation(len(fields))]
+        kept = [field for field in fields if not field.nullable or self.random.random() < 0.6]
+        return [self._older_field(field) for field in kept or fields[:1]]
+
+    def _older_field(self, field):
+        kind = field.type
+        if pa.types.is_struct(kind):
+            kind = pa.struct(self._older_fields(kind))
+        elif pa.types.is_map(kind):
+            kind = pa.map_(kind.key_field, self._older_field(kind.item_field))
+        elif pa.types.is_list(kind):
+            kind = pa.list_(self._older_field(kind.value_field))
+        elif kind == pa.int64():
+            kind = self.pick([kind, pa.int32()])
+        return pa.field(field.name, kind, field.nullable and self.random.random() < 0.7)
+
+    def rows(self, schema):
         # Mostly small, with an occasional file whose pages are large enough to copy.
         count = self.pick([1, 7, 8, 9, 100, 700, 700, 9000])
-        return pa.table([self._array(field, count) for field in self.schema], schema=self.schema)
+        return pa.table([self._array(field, count) for field in schema], schema=schema)
 
     def _array(self, field, count):
         kind, random = field.type, self.random
@@ -84,10 +105,10 @@ class RandomTable:
             self.random, values[: 1 if spread == "constant" else self.pick([2, 17, 300])], count
         )
 
-    def writer_options(self, count):
+    def writer_options(self, rows):
         storage = {"store_decimal_as_integer": self.random.random() < 0.5}
         sink = pa.BufferOutputStream()
-        pq.write_table(self.schema.empty_table(), sink, **storage)
+        pq.write_table(rows.schema.empty_table(), sink, **storage)
         leaves = pq.ParquetFile(sink.getvalue()).schema
         indexed = [leaf.path for leaf in leaves if self.random.random() < 0.6]
         others = [leaf for leaf in leaves if leaf.path not in indexed]
@@ -101,7 +122,7 @@ class RandomTable:
             "data_page_size": self.pick([100, 5000, 2**20, 2**20]),
             "write_batch_size": self.pick([33, 1024]),
             "dictionary_pagesize_limit": self.pick([200, 2**20, 2**20]),
-            "row_group_size": max(1, count // self.pick([1, 1, 2, 5])),
+            "row_group_size": max(1, len(rows) // self.pick([1, 1, 2, 5])),
             "write_statistics": self.random.random() < 0.8,
             "write_page_index": self.random.random() < 0.5,
             "write_page_checksum": self.random.random() < 0.5,
