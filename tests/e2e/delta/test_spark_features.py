@@ -156,12 +156,18 @@ def test_escaped_partitions_and_void_columns_in_another_time_zone(lakepack, new_
     assert_same_rows(after, before.filter(before["id"].to_numpy() != 1))
 
 
-def test_iceberg_compatible_files_have_nested_ids_and_partition_columns(lakepack, new_table, spark):
+@pytest.mark.parametrize(
+    ("version", "nested", "field_count"),
+    [(1, "named_struct('a', id, 'b', -id)", 5), (2, "map(id, array(id))", 6)],
+)
+def test_iceberg_compatible_files_have_nested_ids_and_partition_columns(
+    lakepack, new_table, spark, version, nested, field_count
+):
     table = new_table("delta")
     spark.sql(
-        """create table {t} using delta partitioned by (part) tblproperties (
-            'delta.enableIcebergCompatV2' = 'true', 'delta.columnMapping.mode' = 'name')
-        as select 'p' as part, id, map(id, array(id)) as pairs from range(0, 6, 1, 2)""",
+        f"""create table {{t}} using delta partitioned by (part) tblproperties (
+            'delta.enableIcebergCompatV{version}' = 'true', 'delta.columnMapping.mode' = 'name')
+        as select 'p' as part, id, {nested} as nested from range(0, 6, 1, 2)""",
         t=table,
     )
 
@@ -172,7 +178,7 @@ def test_iceberg_compatible_files_have_nested_ids_and_partition_columns(lakepack
 
     theirs, before = layout(actions_of(table, "add", 0)[0]), spark.read(table)
     (add,) = actions_of(table, "add", compact(lakepack, spark, table))
-    assert len(theirs) == 6
+    assert len(theirs) == field_count
     assert sorted(layout(add)) == sorted(theirs)
     assert_same_rows(spark.read(table, "part = 'p'"), before)
 
