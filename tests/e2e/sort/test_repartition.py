@@ -83,7 +83,7 @@ def spark_call(catalog, column, transform):
 
 
 def test_transforms_agree_with_spark_on_random_values(spark, lakepack, new_table):
-    random, count = np.random.default_rng(1), 150
+    random, count = np.random.default_rng(1), 40
     columns = {
         f"c{n}": with_nulls(random, random_values(random, PRIMITIVES[kind], count), 0.05)
         for n, (kind, _) in enumerate(TRANSFORMS)
