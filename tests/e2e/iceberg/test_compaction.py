@@ -135,7 +135,7 @@ def test_partitions_go_by_spec_and_value_and_not_by_folder(lakepack, new_table):
     table.add_files([rows_with([7]), rows_with([7])], {"note": "note 7"})
     rows = table.read()
 
-    lakepack("optimize", table, "--all")
+    lakepack("optimize", table, "--min-input-files", 2)
 
     layout.check_our_snapshot(table)
     found = [(file.spec_id, file.partition[0], file.record_count) for file in table.data_files()]

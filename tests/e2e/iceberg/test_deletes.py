@@ -59,8 +59,9 @@ def test_deletes_reach_their_own_partition_or_the_whole_table(lakepack, two_regi
     late = row_deletes.equality(table, {"id": [4, 54]}, ["eu"])
     faults.before("create", table.commit_pattern).run(lambda: row_deletes.commit(table, late))
 
-    assert lakepack("optimize", table, *EU_ONLY, faults=faults)["delete_files_removed"] == 1
+    result = lakepack("optimize", table, "--where", "region = 'eu'", faults=faults)
 
+    assert result["delete_files_removed"] == 1
     layout.check_our_snapshot(table)
     assert delete_paths(table) == {everywhere.file_path, in_us.file_path, late.file_path}
     lakepack("optimize", table, "--all")
