@@ -119,8 +119,27 @@ static lp_status keep(inquiry *q, const stranger *s, int64_t until_ms, lp_error 
     return lp_survey_add(q->survey, s->file->location, LP_KIND_METADATA, until_ms, NULL, err);
 }
 
+/*
+ * A copy of a table still names the original's folder and files. Vacuuming it would delete what the
+ * original retains, and the original's current metadata file as an orphan.
+ */
+static lp_status settle_namesake(inquiry *q, const stranger *s, lp_error *err)
+{
+    if (lp_location_below(q->survey->identifier.root, q->folder)) {
+        return keep(q, s, LP_FOREVER, err);
+    }
+    return lp_fail(err, LP_REFUSED,
+                   "%s seems to be a copy of %s, whose folder and files it still names: vacuum the "
+                   "original instead",
+                   q->table->metadata.stored.metadata_location, s->file->location);
+}
+
 static lp_status settle_own(inquiry *q, const stranger *s, lp_error *err)
 {
+    const char *current = q->table->metadata.stored.metadata_location;
+    if (strcmp(lp_location_name(s->file->key), lp_location_name(current)) == 0) {
+        return settle_namesake(q, s, err);
+    }
     const lp_retention *retention = q->survey->retention;
     int64_t number;
     const bool is_probed =

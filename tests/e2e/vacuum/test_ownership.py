@@ -204,6 +204,19 @@ def test_a_table_that_went_on_in_another_catalog_is_refused(lakepack, new_table)
     refused(lakepack, table, *EVERYTHING, saying="another catalog")
 
 
+def test_a_registered_copy_never_deletes_the_originals_files(lakepack, new_table, tmp_path):
+    table = new_table("iceberg-sqlite")
+    compacted(lakepack, table)
+    original = table.metadata_path()
+    copy = shutil.copytree(table.path, tmp_path / "copy") / original.relative_to(table.path)
+    name = table.open().name()
+    table.catalog().drop_table(name)
+    table.catalog().register_table(name, f"file://{copy}")
+    age(30, table.path)
+    refused(lakepack, table, saying=f"a copy of {original}")
+    refused(lakepack, table, *NO_RETENTION, "--only", "expired", saying="a copy of")
+
+
 def test_a_metadata_file_of_unknown_owner_is_kept(lakepack, new_table):
     table = new_table("iceberg-sqlite")
     filled(table, 2)
