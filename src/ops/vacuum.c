@@ -264,6 +264,7 @@ static lp_status expire_and_delete(lp_vacuum *v, lp_error *err)
     lp_status status = commit(v, LP_CHANGE_EXPIRE, LP_FATE_PLANNED, false, &v->has_committed, err);
     if (status != LP_OK) {
         lp_error_note(err, "nothing was deleted");
+        v->may_have_committed = status == LP_OUTCOME_UNKNOWN;
         return status;
     }
     v->has_expired = true;

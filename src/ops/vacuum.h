@@ -16,9 +16,10 @@ typedef struct {
     lp_sweep sweep;
 
     lp_audit audit;
-    bool has_expired;      /* LP_CHANGE_EXPIRE succeeded */
-    bool has_committed;    /* and that changed the table */
-    bool in_table_history; /* LP_CHANGE_VACUUMED left a mark */
+    bool has_expired;        /* LP_CHANGE_EXPIRE succeeded */
+    bool has_committed;      /* and that changed the table */
+    bool may_have_committed; /* it got no answer */
+    bool in_table_history;   /* LP_CHANGE_VACUUMED left a mark */
     int64_t version;
 } lp_vacuum;
 

@@ -179,6 +179,10 @@ lp_status lp_vacuum_report_totals(lp_vacuum *vacuum, lp_fate fate, lp_error *err
     const bool changed = vacuum->has_committed || (fate == LP_FATE_DELETED && total.files > 0);
     lp_json_set_boolean(arena, result, "changed", changed);
     lp_result_set_known(arena, result, "version_after", vacuum->version);
+    if (vacuum->may_have_committed) {
+        lp_json_set(arena, result, "changed", lp_json_null(arena));
+        lp_json_set(arena, result, "version_after", lp_json_null(arena));
+    }
     set_amount(arena, result, total);
     lp_json_set_integer(arena, result, "spared_count",
                         lp_vacuum_total(sweep, LP_FATE_SPARED).files);

@@ -113,6 +113,7 @@ def test_after_a_commit_without_an_answer_nothing_is_deleted(lakepack, new_table
     with table.unchanged():
         result = lakepack("vacuum", table, *EVERYTHING, "--yes", faults=faults, expect=5)
     assert result["files"] == [] and audit_lines(lakepack)[-1]["outcome"] == "outcome_unknown"
+    assert result["changed"] is None and result["version_after"] is None
     held.land()
     assert table.read().num_rows == 3
 
