@@ -2,6 +2,7 @@
  * restore: making an earlier version the current one. No file is deleted, so a restore can be
  * undone by another, until a vacuum.
  */
+#include "base/clock.h"
 #include "base/iso8601.h"
 #include "ops/confirm.h"
 #include "ops/registry.h"
@@ -10,6 +11,9 @@
 #include "store/presence.h"
 
 enum { TABLE, VERSION, TIMESTAMP, DRY_RUN, YES };
+
+/* A vacuum that has not ended after this long may have been killed, and must not block for ever. */
+enum { VACUUM_PATIENCE_MS = 10 * 60 * 1000 };
 
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
@@ -252,6 +256,40 @@ static lp_status report_route(const restoration *self, lp_error *err)
     return LP_OK;
 }
 
+/* Only one that started after the target was committed can be deleting the target's files. */
+static const lp_version_record *find_unfinished_vacuum(const restoration *self)
+{
+    for (size_t i = self->history.versions.count; i-- > 0;) {
+        const lp_version_record *record = &self->history.versions.items[i];
+        if (record->kind == LP_VERSION_VACUUM) {
+            const bool is_start = strcmp(record->operation, "VACUUM START") == 0;
+            return is_start && record->version > self->target->version ? record : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* A vacuum that starts later conflicts with the restore, or sees it. This one may do neither. */
+static lp_status yield_to_vacuum(const restoration *self, lp_error *err)
+{
+    const lp_version_record *vacuum = find_unfinished_vacuum(self);
+    if (!vacuum) {
+        return LP_OK;
+    }
+    if (vacuum->time_ms > lp_clock_now_ms() - VACUUM_PATIENCE_MS) {
+        return lp_fail(err, LP_CONFLICT,
+                       "the vacuum that started at version %" PRId64 " has not ended, and may "
+                       "delete the files that would come back; try again when it has, or ten "
+                       "minutes after its start if it was killed",
+                       vacuum->version);
+    }
+    lp_call_warn(self->call,
+                 "the vacuum that started at version %" PRId64 " has not ended: if it is still "
+                 "running, it may delete the files that come back",
+                 vacuum->version);
+    return LP_OK;
+}
+
 static lp_status preview(restoration *self, bool *is_needed, lp_error *err)
 {
     lp_call *call = self->call;
@@ -262,6 +300,7 @@ static lp_status preview(restoration *self, bool *is_needed, lp_error *err)
         call->table->ops->check_restore(call->table, self->target, &call->scratch, &outlook, err));
     LP_TRY(list_needs(self, err));
     LP_TRY(check_files(self, err));
+    LP_TRY(outlook.changes_table ? yield_to_vacuum(self, err) : LP_OK);
     LP_TRY(report_difference(self, err));
     LP_TRY(report_route(self, err));
     lp_json *notes = lp_json_set(arena, call->result, "notes", lp_json_array(arena));

@@ -286,3 +286,27 @@ def test_another_engines_vacuum_keeps_the_restored_files(lakepack, table, full):
     table.open().vacuum(0, dry_run=False, enforce_retention_duration=False, full=full)
     assert not merged.exists()
     assert_same_rows(table.read(), rows(0, 30))
+
+
+def test_a_restore_yields_to_a_vacuum_that_is_deleting(lakepack, new_table, faults):
+    table = new_table("delta").create(SCHEMA)
+    table.add_files([rows(0), rows(10)])
+    lakepack("optimize", table, *MERGE_ALL)
+    attempts = []
+    faults.before("remove").run(
+        lambda: attempts.append(restore(lakepack, table, 1, expect=4))
+    )
+    lakepack("vacuum", table, "--retain", "0h", "--force", "--yes", faults=faults)
+    assert "has not ended" in attempts[0]["error"]["message"]
+    assert ids(table.read()) == list(range(20))
+
+
+def test_a_vacuum_that_never_ended_is_only_a_warning_later(lakepack, new_table):
+    table = new_table("delta").create(SCHEMA)
+    table.append(rows(0))
+    table.open().delete()
+    table.commit({"commitInfo": {"operation": "VACUUM START"}})
+    for version in range(4):
+        os.utime(delta.commit_path(table, version), (version + 1, version + 1))
+    assert any("has not ended" in warning for warning in restore(lakepack, table, 1)["warnings"])
+    assert ids(table.read()) == list(range(10))
