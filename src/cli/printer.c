@@ -63,7 +63,7 @@ static lp_status print_row(lp_row_sink *sink, const lp_json *row, lp_error *err)
         if (printer->rows == 0) {
             begin_json(printer);
         } else {
-            lp_screen_print(&printer->out, ",");
+            lp_buffer_byte(&printer->text, ',');
         }
         print_value(printer, row);
     }

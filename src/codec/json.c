@@ -5,8 +5,8 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdio.h>
 
+#include "base/ascii.h"
 #include "base/number.h"
 
 static bool is_kind(const lp_json *value, lp_json_kind kind)
@@ -57,8 +57,27 @@ const char *lp_json_as_text(const lp_json *value)
     return is_kind(value, LP_JSON_STRING) ? value->text : NULL;
 }
 
+/* Nearly every number is a few digits, which need no 128-bit arithmetic. */
+static bool read_plain_count(const lp_json *number, int64_t *out)
+{
+    enum { MOST_SAFE_DIGITS = 18 };
+    int64_t count = 0;
+    size_t at = 0;
+    for (; at < LP_MIN(number->length, MOST_SAFE_DIGITS) && lp_is_digit(number->text[at]); at++) {
+        count = count * 10 + (number->text[at] - '0');
+    }
+    if (at == 0 || at < number->length) {
+        return false;
+    }
+    *out = count;
+    return true;
+}
+
 bool lp_json_as_integer(const lp_json *value, int64_t *out)
 {
+    if (is_kind(value, LP_JSON_NUMBER) && read_plain_count(value, out)) {
+        return true;
+    }
     lp_int128 number;
     if (!is_kind(value, LP_JSON_NUMBER) ||
         lp_number_parse(lp_cursor_of(value->text, value->length), 0, &number) != LP_NUMBER_EXACT ||
@@ -161,9 +180,19 @@ lp_json *lp_json_boolean(lp_arena *arena, bool value)
 
 lp_json *lp_json_integer(lp_arena *arena, int64_t value)
 {
+    /* By hand, since every row of a checkpoint has several and snprintf is slow. */
     char digits[sizeof "-9223372036854775808"];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    return lp_json_number(arena, digits);
+    size_t start = sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do {
+        digits[--start] = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    if (value < 0) {
+        digits[--start] = '-';
+    }
+    return new_with_text(arena, LP_JSON_NUMBER,
+                         lp_cursor_of(digits + start, sizeof digits - start));
 }
 
 lp_json *lp_json_real(lp_arena *arena, double value)

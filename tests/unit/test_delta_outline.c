@@ -26,12 +26,24 @@ TEST(plain_adds_and_removes_are_taken_and_other_lines_stay_in_place)
     expect(!add->next->is_live && add->next->time_ms == 1234);
 }
 
+TEST(spaces_after_colons_are_usual_too)
+{
+    const lp_delta_file *add =
+        outline("{\"add\": {\"path\": \" a\", \"size\": 1}}\n"
+                "{\"remove\": {\"path\": \"r\", \"deletionTimestamp\": 1234, \"size\": 1}}",
+                "\n\n");
+    expect(add && add->next && add->is_live);
+    assert_string_equal(add->path, " a");
+    expect(!add->next->is_live && add->next->time_ms == 1234);
+}
+
 TEST(whatever_is_unusual_is_left_to_the_parser)
 {
     static const char *const lines[] = {
         "",
         "{\"add\":{\"path\":\"a\\u0041\"}}",
         "{\"add\":{\"path\":\"\"}}",
+        "{\"add\": {\"path\": null}}",
         "{\"add\":{\"path\":\"a\",\"size\":1",
         "{\"add\":{\"path\":\"a}}",
         "{\"add\":{\"path\":\"a\",\"deletionVector\": {\"offset\":1}}}",
@@ -49,6 +61,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(plain_adds_and_removes_are_taken_and_other_lines_stay_in_place),
+        cmocka_unit_test(spaces_after_colons_are_usual_too),
         cmocka_unit_test(whatever_is_unusual_is_left_to_the_parser),
     };
     return cmocka_run_group_tests(tests, NULL, check_for_leaks);

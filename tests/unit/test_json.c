@@ -32,6 +32,12 @@ TEST(numbers_and_order_pass_through_unchanged)
     assert_false(lp_json_as_integer(parse("9223372036854775808"), &number));
     assert_false(lp_json_as_integer(parse("1.5"), &number));
     assert_true(lp_json_as_integer(parse("-9223372036854775808"), &number) && number == INT64_MIN);
+    static const int64_t edges[] = {0, -1, 10, 999999999999999999, INT64_MAX, INT64_MIN};
+    for (size_t i = 0; i < LP_COUNT(edges); i++) {
+        const lp_json *made = lp_json_integer(&arena, edges[i]);
+        assert_string_equal(made->text, lp_arena_format(&arena, "%" PRId64, edges[i]));
+        assert_true(lp_json_as_integer(made, &number) && number == edges[i]);
+    }
 }
 
 TEST(strings_are_unescaped_and_escaped)

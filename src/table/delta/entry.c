@@ -106,6 +106,9 @@ static lp_status stream_json(lp_store *store, const lp_delta_log_file *file, act
 {
     lp_buffer text = {0};
     lp_arena scratch = {0};
+    if (stream->outline_arena) { /* it appends a newline, which must not move megabytes */
+        LP_TRY_ALLOC(lp_buffer_reserve(&text, (size_t)file->size + 1), err);
+    }
     lp_status status = store->ops->get(store, file->location, &text, err);
     if (status == LP_OK && stream->outline_arena) {
         status = lp_delta_outline_take(&text, file->version, stream->outline_arena,

@@ -2,12 +2,19 @@
 
 #include "base/ascii.h"
 
-static const char ADD_START[] = "{\"add\":{\"path\":\"";
-static const char REMOVE_START[] = "{\"remove\":{\"path\":\"";
-
 /* Inside a JSON string a quote is escaped, so a quoted word and a colon can only be a key. */
 static const char VECTOR_KEY[] = "\"deletionVector\"";
 static const char TIME_KEY[] = "\"deletionTimestamp\":";
+
+/* What follows `key` and the spaces after it. NULL unless `text` starts with that key. */
+static const char *value_after(const char *text, const char *key)
+{
+    if (!text || !lp_starts_with(text, key)) {
+        return NULL;
+    }
+    text += strlen(key);
+    return text + strspn(text, " ");
+}
 
 static bool may_have_vector(const char *members)
 {
@@ -23,26 +30,26 @@ static bool may_have_vector(const char *members)
 /* A partition or a tag of that name has a string for its value, and is never taken for it. */
 static bool read_removal_time(const char *members, int64_t *time_ms)
 {
-    const char *at = strstr(members, TIME_KEY);
+    const char *at = value_after(strstr(members, TIME_KEY), TIME_KEY);
     if (!at) {
         return false;
     }
-    at += strlen(TIME_KEY);
     for (*time_ms = 0; lp_is_digit(*at) && *time_ms < INT64_MAX / 100; at++) {
         *time_ms = *time_ms * 10 + (*at - '0');
     }
     return *time_ms > 0 && (*at == ',' || *at == '}');
 }
 
-/* False for any line that is not in the usual compact form. */
+/* False for any line that is not in the usual form. */
 static bool read_line(const char *line, size_t length, lp_cursor *path, lp_delta_file *file)
 {
-    file->is_live = lp_starts_with(line, ADD_START);
-    if ((!file->is_live && !lp_starts_with(line, REMOVE_START)) ||
-        strcmp(line + length - 2, "}}") != 0) {
+    const char *add = value_after(line, "{\"add\":");
+    const char *start = value_after(add ? add : value_after(line, "{\"remove\":"), "{\"path\":");
+    if (!start || *start != '"' || strcmp(line + length - 2, "}}") != 0) {
         return false;
     }
-    const char *start = line + strlen(file->is_live ? ADD_START : REMOVE_START);
+    file->is_live = add != NULL;
+    start++;
     *path = lp_cursor_of(start, strcspn(start, "\"\\"));
     const char *members = start + path->len;
     return path->len > 0 && *members == '"' && !may_have_vector(members) &&
