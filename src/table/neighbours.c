@@ -63,8 +63,11 @@ static lp_status keep_iceberg_view(lp_table *table, lp_survey *survey, lp_error 
     lp_table *twin;
     lp_status status =
         lp_iceberg_open_path(table->context, table->store, table->location, &twin, err);
-    if (status == LP_CORRUPT) {
-        return LP_OK; /* no engine reads the table's files through that */
+    if (status == LP_CORRUPT) { /* no engine reads the table's files through that */
+        return lp_survey_note(survey, err,
+                              "the folder also holds Iceberg metadata, which protects no data file "
+                              "since it cannot be read: %s",
+                              err->message);
     }
     const lp_retention everything = {.expiry = LP_EXPIRY_NONE};
     lp_survey reached = {0};

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/calendar.h"
 #include "base/units.h"
 #include "catalog/updates.h"
 #include "store/location.h"
@@ -287,10 +288,32 @@ static lp_status add_write_folders(const lp_ice_metadata *metadata, lp_survey *s
     return LP_OK;
 }
 
+/* Age counts from a snapshot's own time, so a quiet table's goes as soon as it is replaced. */
+static lp_status note_just_replaced(const walker *w, lp_error *err)
+{
+    const lp_ice_metadata *metadata = &w->table->metadata;
+    const lp_retention *retention = w->survey->retention;
+    const int64_t lately_ms = retention->now_ms - LP_MIN(retention->retain_ms, LP_MS_PER_DAY);
+    const lp_ice_snapshot *at = metadata->current;
+    for (size_t steps = 0; at && at->timestamp_ms > lately_ms && steps < metadata->snapshot_count;
+         steps++) {
+        at = lp_ice_find_snapshot(metadata, at->parent_id);
+        if (at && !lp_survey_needs(w->survey, w->expiry.until_ms[at - metadata->snapshots])) {
+            return lp_survey_note(w->survey, err,
+                                  "snapshot %" PRId64 " was current less than a day ago, but "
+                                  "expires, since its age counts from its commit; if a query may "
+                                  "still be reading it, give --keep-last %zu",
+                                  at->id, steps + 2);
+        }
+    }
+    return LP_OK;
+}
+
 static lp_status note_expiry(const walker *w, lp_error *err)
 {
     lp_survey *survey = w->survey;
     LP_TRY(lp_survey_set_aged_refs(survey, &w->expiry.aged_refs, err));
+    LP_TRY(survey->retention->chosen.count == 0 ? note_just_replaced(w, err) : LP_OK);
     if (!w->expiry.bookmark) {
         return LP_OK;
     }

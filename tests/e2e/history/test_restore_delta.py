@@ -293,9 +293,7 @@ def test_a_restore_yields_to_a_vacuum_that_is_deleting(lakepack, new_table, faul
     table.add_files([rows(0), rows(10)])
     lakepack("optimize", table, *MERGE_ALL)
     attempts = []
-    faults.before("remove").run(
-        lambda: attempts.append(restore(lakepack, table, 1, expect=4))
-    )
+    faults.before("remove").run(lambda: attempts.append(restore(lakepack, table, 1, expect=4)))
     lakepack("vacuum", table, "--retain", "0h", "--force", "--yes", faults=faults)
     assert "has not ended" in attempts[0]["error"]["message"]
     assert ids(table.read()) == list(range(20))

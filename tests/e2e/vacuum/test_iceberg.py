@@ -303,3 +303,14 @@ def test_spark_reads_what_is_left_of_a_shared_puffin_file(lakepack, new_table, s
     assert listed(vacuum(lakepack, table, *EVERYTHING, read=read), "deletes") == {puffin}
     spark.append(table, rows(9))
     assert read().num_rows == 5
+
+
+def test_the_preview_warns_of_an_old_snapshot_that_was_only_just_replaced(lakepack, new_table):
+    table = new_table("iceberg-sqlite")
+    _, replaced, _ = filled(table)
+    backdate_snapshots(table, [40, 30, 0.01])
+    [warning] = lakepack("vacuum", table, "--dry-run")["warnings"]
+    assert str(replaced) in warning and "--keep-last 2" in warning
+    assert lakepack("vacuum", table, "--keep-last", "2", "--dry-run")["warnings"] == []
+    backdate_snapshots(table, [40, 30, 2])
+    assert lakepack("vacuum", table, "--dry-run")["warnings"] == []

@@ -225,6 +225,15 @@ def test_a_metadata_file_of_unknown_owner_is_kept(lakepack, new_table):
     assert result["files"] == [] and str(torn) in result["warnings"][0]
 
 
+def test_unreadable_iceberg_metadata_in_a_delta_table_is_kept_and_named(lakepack, new_table):
+    table = new_table("delta")
+    replaced = compacted(lakepack, table)
+    torn = stray(table.path / "metadata/v1.metadata.json")
+    result = vacuum(lakepack, table, *EVERYTHING)
+    assert listed(result) == replaced and torn.exists()
+    assert "protects no data file" in result["warnings"][0]
+
+
 def test_a_folder_with_both_formats_loses_nothing_that_either_needs(lakepack, new_table):
     iceberg = new_table("iceberg-sqlite").create(SCHEMA)
     delta = DeltaTable(iceberg.path).create(SCHEMA)
