@@ -35,7 +35,7 @@ def fill_at_random(table, maker):
     written, count = {}, 0
     for _ in range(maker.pick([1, 2, 4, 7])):
         rows = numbered(maker.rows(maker.schema), count)
-        written[table.write_file(rows, **maker.writer_options(len(rows)))] = rows
+        written[table.write_file(rows, **maker.writer_options(rows))] = rows
         count += len(rows)
     table.register(*written)
     deleted = {path: maker.deleted(len(rows)) & is_delta for path, rows in written.items()}
