@@ -46,6 +46,18 @@ static void show_plan(const lp_json *result, lp_screen *screen)
     lp_grid_print(&grid, screen);
 }
 
+/* Rows that are reordered move through none of these steps. */
+static void show_pages(const lp_json *pages, lp_screen *screen)
+{
+    if (number(pages, "copied") || number(pages, "remapped") || number(pages, "repacked") ||
+        number(pages, "converted")) {
+        lp_screen_line(screen, "  Pages    %s copied, %s remapped, %s repacked, %s converted",
+                       lp_words_count(pages, "copied").text, lp_words_count(pages, "remapped").text,
+                       lp_words_count(pages, "repacked").text,
+                       lp_words_count(pages, "converted").text);
+    }
+}
+
 static void show_change(const lp_json *result, lp_screen *screen)
 {
     const lp_json *seconds = lp_json_get(result, "seconds");
@@ -68,10 +80,7 @@ static void show_change(const lp_json *result, lp_screen *screen)
                        lp_words_counted(result, "rows_deleted", "row").text,
                        lp_words_counted(result, "delete_files_removed", "delete file").text);
     }
-    const lp_json *pages = lp_json_get(result, "pages");
-    lp_screen_line(screen, "  Pages    %s copied, %s remapped, %s repacked, %s converted",
-                   lp_words_count(pages, "copied").text, lp_words_count(pages, "remapped").text,
-                   lp_words_count(pages, "repacked").text, lp_words_count(pages, "converted").text);
+    show_pages(lp_json_get(result, "pages"), screen);
     lp_screen_line(screen, "  Version  %s -> %s", lp_words_version(result, "version_before"),
                    lp_words_version(result, "version_after"));
 }

@@ -40,6 +40,12 @@ def test_overlapping_files_of_ideal_size_are_sorted_once(lakepack, orders, kind,
     assert lakepack("optimize", table, *flags, "--all")["files_removed"] == count
 
 
+def test_a_sort_reports_rows_and_no_steps_of_splicing(lakepack, orders):
+    table = orders("delta").append(10, times=2)
+    shown = lakepack("optimize", table, "--sort", "customer", json=False).stdout
+    assert "20 written" in shown and "Pages" not in shown
+
+
 def test_another_order_is_not_taken_for_the_same(lakepack, orders, kind):
     table = orders(kind).append(300)
     for flags in [*ORDERS, ("--sort", "customer desc"), ("--sort", "customer nulls last")]:
