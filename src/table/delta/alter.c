@@ -143,14 +143,17 @@ static lp_status reject_key(const lp_delta_table *table, int32_t id, lp_status s
 {
     lp_buffer name = {0};
     lp_schema_format_path(table->base.schema, id, &name);
-    lp_error_set(err, "cannot cluster by '%s': %s", lp_buffer_string(&name), reason);
+    lp_error_set(err, "no query could skip files by '%s': %s", lp_buffer_string(&name), reason);
     lp_buffer_release(&name);
     return status;
 }
 
-/* The protocol wants statistics on the keys from every writer. */
+/* Without bounds a layout gains nothing, and the domain's protocol wants them of every writer. */
 static lp_status check_keys(lp_delta_table *table, const lp_order *keys, lp_error *err)
 {
+    if (!keys || keys->key_count == 0) {
+        return LP_OK;
+    }
     lp_field covered;
     LP_TRY(lp_delta_stats_columns(table, &table->arena, &covered, err));
     for (size_t i = 0; i < keys->key_count; i++) {
@@ -179,7 +182,6 @@ static lp_status amend_domain(amendment *self, const lp_order *keys, lp_error *e
                      : keys->key_count == 0) {
         return LP_OK;
     }
-    LP_TRY(check_keys(table, keys, err));
     self->domain = lp_delta_clustering_domain(table, keys, &table->arena);
     LP_TRY(lp_json_check(self->domain, err));
     return is_supported ? LP_OK : amend_protocol(self, err);
@@ -191,6 +193,8 @@ static lp_status amend(amendment *self, const lp_alteration *alteration, lp_erro
         return lp_fail(err, LP_REFUSED,
                        "a Delta table has no sort order, and its partitions cannot change");
     }
+    LP_TRY(check_keys(self->table, alteration->clustering, err));
+    LP_TRY(check_keys(self->table, alteration->dynamic, err));
     lp_alteration of_properties = *alteration;
     /* A partitioned table may not have the domain. */
     if (alteration->clustering && self->table->base.spec->field_count == 0) {

@@ -169,9 +169,14 @@ def test_a_partitioned_delta_table_keeps_its_protocol(lakepack, orders):
     table.assert_intact()
 
 
-def test_a_delta_key_needs_statistics(lakepack, orders):
-    table = orders("delta", properties={"delta.dataSkippingNumIndexedCols": "2"})
-    result = lakepack("layout", table, "--cluster-by", "amount", "--yes", expect=3)
+@pytest.mark.parametrize("flag", ["--cluster-by", "--dynamic-partition"])
+@pytest.mark.parametrize("partition_by", [[], ["country"]])
+def test_a_delta_key_needs_statistics(lakepack, orders, flag, partition_by):
+    table = orders(
+        "delta", partition_by=partition_by, properties={"delta.dataSkippingNumIndexedCols": "2"}
+    )
+    with table.table.unchanged():
+        result = lakepack("layout", table, flag, "amount", "--yes", expect=3)
     assert "delta.dataSkippingStatsColumns" in result.text
 
 
