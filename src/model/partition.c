@@ -7,8 +7,8 @@
 #include "base/iso8601.h"
 #include "base/utf8.h"
 
-/* In bytes, once escaped. File systems take 255 for the two and the equals sign. */
-enum { LONGEST_FOLDER_KEY = 100, LONGEST_FOLDER_VALUE = 150 };
+/* In bytes, once escaped. File systems take 255 for the two, the equals sign and a hash. */
+enum { LONGEST_FOLDER_KEY = 90, LONGEST_FOLDER_VALUE = 150 };
 
 /* Two values give the same bytes exactly when lp_value_compare finds them equal. */
 static void append_to_key(const lp_value *value, lp_buffer *key)

@@ -1,7 +1,33 @@
 #include "model/value_folder.h"
 
 #include "base/ascii.h"
+#include "codec/murmur.h"
 #include "model/partition.h"
+
+/* Whether the folder spells the whole value, and is not also that of null. */
+static bool is_spelt_out(const char *folder, lp_cursor text, const char *null_name)
+{
+    lp_buffer spelt = {0};
+    lp_value_folder_unescape(lp_value_folder_value(folder), &spelt);
+    const bool is_whole = lp_cursor_equal(lp_buffer_bytes(&spelt), text);
+    lp_buffer_release(&spelt);
+    return is_whole && !lp_cursor_equal(text, lp_cursor_of_text(null_name));
+}
+
+/* Planning knows a value by its folder alone, so no two may share one. A tilde is else escaped. */
+static void tell_apart(const lp_type *type, const lp_value *value, const char *null_name,
+                       lp_buffer *folder)
+{
+    lp_buffer text = {0};
+    lp_value_format(type, value, &text);
+    const char *name = lp_buffer_string(folder);
+    folder->failed = folder->failed || text.failed;
+    if (!folder->failed && !is_spelt_out(name, lp_buffer_bytes(&text), null_name)) {
+        folder->len--;
+        lp_buffer_format(folder, "~%08" PRIx32 "/", lp_murmur3(lp_buffer_bytes(&text)));
+    }
+    lp_buffer_release(&text);
+}
 
 void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const lp_value *value,
                             lp_buffer *out)
@@ -11,8 +37,12 @@ void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const l
     lp_schema_format_path(spec->schema, field_id, &name);
     const lp_partition_field field = {.name = lp_buffer_string(&name), .type = column->type};
     const lp_partition_spec one_field = {.fields = &field, .field_count = 1};
-    lp_partition_format_folders(&(lp_partition){.spec = &one_field, .values = value},
-                                spec->null_folder_name ? spec->null_folder_name : "null", out);
+    const char *null_name = spec->null_folder_name ? spec->null_folder_name : "null";
+    lp_partition_format_folders(&(lp_partition){.spec = &one_field, .values = value}, null_name,
+                                out);
+    if (value->kind != LP_VALUE_NULL) {
+        tell_apart(&column->type, value, null_name, out);
+    }
     out->failed = out->failed || name.failed;
     lp_buffer_release(&name);
 }

@@ -5,7 +5,10 @@
 
 #include "model/write_spec.h"
 
-/* Appends "country=us/", escaped as a partition's folder is. The field must be in the spec. */
+/*
+ * Appends "country=us/", escaped as a partition's folder is. A value that is cut short, or reads
+ * like null, ends in a tilde and a hash. The field must be in the spec.
+ */
 void lp_value_folder_format(const lp_write_spec *spec, int32_t field_id, const lp_value *value,
                             lp_buffer *out);
 

@@ -105,6 +105,18 @@ def test_any_value_can_stand_alone(lakepack, orders, kind):
     assert_settled(lakepack, table)
 
 
+def test_rare_values_are_not_taken_for_one_whose_folder_reads_alike(lakepack, orders, kind):
+    long = "https://example.com/" + "a/" * 80
+    table = orders(kind).append(2 * ROWS_IN_A_FILE, countries=[long, None])
+    partition(lakepack, table)
+    alike = [f"{long}{n}" for n in range(8)] + ["null", "__HIVE_DEFAULT_PARTITION__"]
+    lakepack("optimize", table.append(100, countries=alike))
+    held = [set(each.to_pylist()) for each in table.column_by_file("country").values()]
+    assert [each for each in held if each not in ({long}, {None})] == [set(alike)]
+    table.assert_intact()
+    assert_settled(lakepack, table)
+
+
 def test_values_stand_alone_within_partitions(lakepack, orders):
     table = orders("iceberg-sqlite", partition_by=[("ts", "year")]).append(2 * ROWS_IN_A_FILE)
     partition(lakepack, table)
