@@ -23,11 +23,6 @@ def workload(settings: Settings) -> Workload:
     return replace(HISTORY, days=max(2, round(HISTORY.days * settings.scale)))
 
 
-def compacted_workload(settings: Settings) -> Workload:
-    """For tables that `compact` amends."""
-    return replace(workload(settings), name="history-compacted")
-
-
 def compact(table: Table) -> None:
     subprocess.run([table.settings.lakepack, "optimize", "--quiet", *table.arguments], check=True)
 

@@ -47,16 +47,22 @@ class Table(ABC):
 
     @contextmanager
     def fresh(self, amend: Callable[[Self], None] | None = None) -> Iterator[Self]:
-        """The table as first written, and amended, always at `root`: Iceberg records that path."""
+        """The table as first written, or as amended, always at `root`: Iceberg records that path.
+
+        Each state is made once and kept, an amended one under the name of its function.
+        """
         original = self.root.with_name(f"{self.root.name}.original")
+        wanted = self.root.with_name(f"{self.root.name}.{amend.__name__}") if amend else original
         shutil.rmtree(self.root, ignore_errors=True)
         if not original.exists():
             self.root.mkdir()
             self.write()
-            if amend:
-                amend(self)
             self.root.rename(original)
-        shutil.copytree(original, self.root, copy_function=_link_data_and_copy_the_rest)
+        if amend and not wanted.exists():
+            shutil.copytree(original, self.root, copy_function=_link_data_and_copy_the_rest)
+            amend(self)
+            self.root.rename(wanted)
+        shutil.copytree(wanted, self.root, copy_function=_link_data_and_copy_the_rest)
         try:
             yield self
         finally:

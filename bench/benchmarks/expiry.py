@@ -16,7 +16,7 @@ EXPIRE = f"""call system.expire_snapshots(
 
 
 def expire(run: Callable[[Iceberg], Figures], settings: Settings) -> Figures:
-    table = Iceberg(settings, history.compacted_workload(settings))
+    table = Iceberg(settings, history.workload(settings))
     with table.fresh(amend=history.compact):
         size = history.metadata_size(table)
         figures = run(table)

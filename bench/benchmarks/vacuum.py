@@ -16,7 +16,7 @@ FLAGS = ("--dry-run", "--json", "--retain=0h", "--orphan-age=0h", "--force")
 
 
 def dry_run(table_format: str, settings: Settings) -> Figures:
-    table = FORMATS[table_format](settings, history.compacted_workload(settings))
+    table = FORMATS[table_format](settings, history.workload(settings))
     with table.fresh(amend=history.compact):
         figures = time_lakepack(settings, "vacuum", *table.arguments, *FLAGS)
         return figures | history.metadata_size(table)
@@ -31,7 +31,7 @@ def full_dry_run(table: Delta) -> Work:
 
 
 def run_deltalake(settings: Settings) -> Figures:
-    table = Delta(settings, history.compacted_workload(settings))
+    table = Delta(settings, history.workload(settings))
     with table.fresh(amend=history.compact):
         return time_peer(partial(full_dry_run, table))
 
