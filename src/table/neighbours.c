@@ -127,9 +127,26 @@ static lp_status find_markers(const lp_listing *listing, const lp_survey *survey
     return LP_OK;
 }
 
+/* Listings do not follow links, so a link with a marker's name must be taken at its word. */
+static lp_status note_linked_markers(const lp_listing *listing, lp_survey *survey, lp_error *err)
+{
+    for (size_t i = 0; i < listing->files.count; i++) {
+        const char *key = lp_listing_at(listing, i)->key;
+        for (size_t k = 0; lp_listing_at(listing, i)->is_link && k < LP_COUNT(MARKERS); k++) {
+            const lp_cursor root = folder_of(key);
+            if (lp_ends_with(key, MARKERS[k].folder) &&
+                root.len > strlen(survey->identifier.root)) {
+                LP_TRY(lp_survey_add_foreign(survey, root, MARKERS[k].reason, err));
+            }
+        }
+    }
+    return LP_OK;
+}
+
 lp_status lp_survey_neighbours(lp_table *table, const lp_listing *listing, lp_survey *survey,
                                lp_error *err)
 {
+    LP_TRY(note_linked_markers(listing, survey, err));
     lp_map folders = {0};
     lp_status status = find_markers(listing, survey, &folders, err);
     for (size_t i = 0; status == LP_OK && i < folders.count; i++) {

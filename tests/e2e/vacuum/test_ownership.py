@@ -184,6 +184,20 @@ def test_tables_inside_the_table_are_left_whole_and_named(lakepack, new_table, k
     assert [each.read().num_rows for each in inner] == [1, 1]
 
 
+def test_an_inner_table_whose_log_is_a_link_is_left_whole(lakepack, new_table, tmp_path):
+    table = new_table("delta")
+    compacted(lakepack, table)
+    inner = DeltaTable(table.path / "inner")
+    filled(inner, 1)
+    log = inner.path / "_delta_log"
+    log.symlink_to(log.rename(tmp_path / "moved_log"))
+
+    result = vacuum(lakepack, table, *EVERYTHING)
+
+    assert listed(result, "orphan") == set() and kept(result).keys() == {inner.path}
+    assert inner.read().num_rows == 1
+
+
 def test_two_tables_in_one_folder_keep_each_others_files(lakepack, new_table):
     table = new_table("iceberg-sqlite")
     replaced = compacted(lakepack, table)
