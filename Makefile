@@ -11,7 +11,7 @@ demo:
 	build/lakepack demo
 
 test:
-	@scripts/install build python spark
+	@scripts/install build python spark servers
 	@scripts/test
 
 test-quick:
@@ -28,7 +28,7 @@ format:
 
 # For example: make bench BENCH="stream deletes --scale 0.1"
 bench:
-	@scripts/install build python spark
+	@scripts/install build python spark servers
 	@scripts/build
 	@scripts/python -m bench $(BENCH)
 

@@ -13,7 +13,11 @@ foreach(source ${UNIT_TESTS})
     endif()
 endforeach()
 
-# The end-to-end tests look for it beside lakepack.
+# The end-to-end tests look for these beside lakepack.
+add_executable(lakepack-store-conformance support/store_conformance_main.c)
+target_link_libraries(lakepack-store-conformance PRIVATE lakepack_core PkgConfig::CMOCKA)
+set_target_properties(lakepack-store-conformance PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_executable(lakepack-faulty support/faulty_main.c)
 target_link_libraries(lakepack-faulty PRIVATE lakepack_core)
 set_target_properties(lakepack-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -36,7 +36,7 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
                           &context->compute, err));
     LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
-    LP_TRY(lp_store_open(&session->store, err));
+    LP_TRY(lp_store_open(context, NULL, &session->store, err));
     if (wrap_store) {
         LP_TRY_ALLOC(session->store = wrap_store(session->store), err);
     }

@@ -308,8 +308,11 @@ static void local_destroy(lp_store *store)
     lp_free(store);
 }
 
-lp_status lp_local_store_open(lp_store **out, lp_error *err)
+lp_status lp_local_store_open(lp_context *context, const lp_properties *settings, lp_store **out,
+                              lp_error *err)
 {
+    (void)context;
+    (void)settings;
     static const lp_store_ops ops = {
         .get = local_get,
         .read = local_read,

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/context.h"
+#include "model/properties.h"
 
 typedef struct lp_store lp_store;
 typedef struct lp_upload lp_upload;
@@ -38,6 +39,22 @@ struct lp_upload {
     /* Frees the upload, and discards what it wrote unless `finish` succeeded. */
     void (*close)(lp_upload *upload);
 };
+
+/* Settings for the locations below one prefix: a catalog's, or credentials that it vends. */
+typedef struct {
+    const char *prefix;            /* a folder in any of its schemes; empty for every location */
+    const lp_properties *settings; /* NULL withdraws the prefix's */
+
+    /*
+     * Optional, for settings that expire. Shortly before, one thread calls `renew`, which adds
+     * their successors to an empty list. It must not use the store, and `argument` must last
+     * until the prefix is configured again or withdrawn.
+     */
+    int64_t expires_ms;
+    lp_status (*renew)(void *argument, lp_arena *arena, lp_properties *settings,
+                       int64_t *expires_ms, lp_error *err);
+    void *argument;
+} lp_store_scope;
 
 typedef struct {
     /* Appends the whole object to `out`. */
@@ -87,6 +104,15 @@ typedef struct {
     /* Whether calls for this location wait on a network. */
     bool (*is_remote)(lp_store *store, const char *location);
 
+    /*
+     * Lays a scope's settings over those that hold at its prefix now; the longest prefix wins.
+     * This and `setting` belong to lp_store_open's store: backends leave them out.
+     */
+    lp_status (*configure)(lp_store *store, const lp_store_scope *scope, lp_error *err);
+
+    /* A setting's value at a location, which lasts as long as the store; or NULL. */
+    const char *(*setting)(lp_store *store, const char *location, const char *key);
+
     void (*destroy)(lp_store *store);
 } lp_store_ops;
 
@@ -94,8 +120,13 @@ struct lp_store {
     const lp_store_ops *ops;
 };
 
-/* A store for every kind of location. It refuses, by name, a scheme that it has no backend for. */
-lp_status lp_store_open(lp_store **out, lp_error *err);
+/*
+ * A store for every kind of location. It refuses, by name, a scheme that it has no backend for.
+ * The settings have pyiceberg's keys, and are copied. The context lends its I/O threads and its
+ * cancellation, and must outlive the store. Either may be NULL.
+ */
+lp_status lp_store_open(lp_context *context, const lp_properties *settings, lp_store **out,
+                        lp_error *err);
 
 /* Where to run calls for a location, so that waiting never holds a compute thread. */
 static inline lp_pool *lp_store_pool(lp_store *store, const char *location, lp_context *context)

@@ -266,6 +266,18 @@ static bool faulty_is_remote(lp_store *store, const char *location)
     return real->ops->is_remote(real, location);
 }
 
+static lp_status faulty_configure(lp_store *store, const lp_store_scope *scope, lp_error *err)
+{
+    lp_store *real = real_store(store);
+    return real->ops->configure(real, scope, err);
+}
+
+static const char *faulty_setting(lp_store *store, const char *location, const char *key)
+{
+    lp_store *real = real_store(store);
+    return real->ops->setting(real, location, key);
+}
+
 static void faulty_destroy(lp_store *store)
 {
     faulty_store *self = (faulty_store *)store;
@@ -287,6 +299,8 @@ static const lp_store_ops FAULTY_OPS = {
     .remove = faulty_remove,
     .resolve = faulty_resolve,
     .is_remote = faulty_is_remote,
+    .configure = faulty_configure,
+    .setting = faulty_setting,
     .destroy = faulty_destroy,
 };
 

@@ -30,7 +30,7 @@ static int set_up(void **state)
 {
     (void)state;
     expect((folder = lp_arena_text(&arena, "/tmp/lakepack-delta-XXXXXX")) && mkdtemp(folder));
-    expect_ok(lp_store_open(&store, &error));
+    expect_ok(lp_store_open(NULL, NULL, &store, &error));
     expect_ok(lp_delta_schema_parse(SCHEMA, false, &arena, &schema, &error));
     return 0;
 }

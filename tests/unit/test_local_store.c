@@ -58,7 +58,7 @@ static int with_path(void **state)
     (void)state;
     char pattern[] = "/tmp/lakepack-store-XXXXXX";
     expect(mkdtemp(pattern) && realpath(pattern, folder));
-    expect_ok(lp_store_open(&store, &error));
+    expect_ok(lp_store_open(NULL, NULL, &store, &error));
     root = folder;
     folder_syncs = 0;
     return 0;

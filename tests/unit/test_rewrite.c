@@ -171,7 +171,7 @@ static int set_up(void **state)
 {
     (void)state;
     expect(mkdtemp(folder));
-    expect_ok(lp_store_open(&store, &error));
+    expect_ok(lp_store_open(NULL, NULL, &store, &error));
     for (int i = 0; i < FILES; i++) {
         expect(LP_PUSH(&arena, &task.inputs, write_file(i * ROWS)));
     }
