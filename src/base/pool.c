@@ -169,6 +169,15 @@ void lp_batch_start(lp_batch *batch, lp_pool *pool, size_t count, size_t width, 
     }
 }
 
+void lp_batch_start_detached(lp_batch *batch, lp_pool *pool, size_t count, size_t width,
+                             lp_work work, void *argument)
+{
+    const lp_batch *outer = current_batch;
+    current_batch = NULL;
+    lp_batch_start(batch, pool, count, width, work, argument);
+    current_batch = outer;
+}
+
 static void finish_in_pool(lp_batch *batch, bool abandon)
 {
     lp_pool *pool = batch->pool;

@@ -47,6 +47,10 @@ size_t lp_processor_count(void);
 void lp_batch_start(lp_batch *batch, lp_pool *pool, size_t count, size_t width, lp_work work,
                     void *argument);
 
+/* The same, for a batch that may outlast the item that starts it. */
+void lp_batch_start_detached(lp_batch *batch, lp_pool *pool, size_t count, size_t width,
+                             lp_work work, void *argument);
+
 /* Returns when no item is running, with the first failure. */
 lp_status lp_batch_wait(lp_batch *batch, lp_error *err);
 

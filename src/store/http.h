@@ -93,7 +93,7 @@ static inline bool lp_http_succeeded(const lp_http_call *call)
     return call->status / 100 == 2;
 }
 
-/* Empties the call for another request. The arena's contents and `maybe_applied` stay. */
+/* Empties the call for another request, but for its arena, `is_commit` and `maybe_applied`. */
 void lp_http_reset(lp_http_call *call);
 
 /* Frees everything and restores zero. */
