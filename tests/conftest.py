@@ -14,7 +14,14 @@ from support.spark import Spark  # noqa: E402
 from support.tables import KINDS  # noqa: E402
 
 # No library may look for a cloud account, or reach beyond this machine.
+for name in list(os.environ):
+    if name.startswith(("AZURE_", "IDENTITY_", "GOOGLE_", "GCE_", "CLOUDSDK_", "HADOOP_")):
+        del os.environ[name]
 os.environ |= {
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+    "AZURE_AUTHORITY_HOST": "http://127.0.0.1:9",
+    "NO_GCE_CHECK": "true",
+    "STORAGE_EMULATOR_HOST": "http://127.0.0.1:9",
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_REGION": "us-east-1",
     "AWS_ACCESS_KEY_ID": "testkey",

@@ -8,6 +8,9 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "store/azure/azure.h"
+#include "store/gcs/gcs.h"
+#include "store/hdfs/hdfs.h"
 #include "store/local.h"
 #include "store/location.h"
 
@@ -20,6 +23,9 @@ typedef struct {
 } route;
 
 static const route routes[] = {
+    {{"abfs", "abfss", "az", "wasb", "wasbs"}, lp_azure_store_open},
+    {{"gs", "gcs"}, lp_gcs_store_open},
+    {{"hdfs", "webhdfs", "swebhdfs"}, lp_hdfs_store_open},
     {{"", "file"}, lp_local_store_open},
 };
 

@@ -1,0 +1,30 @@
+"""Azure, GCS and HDFS. Each has `settings`, `env`, `files`, `new_folder`, `path` and `put`."""
+
+import pytest
+
+from support.azure import azurite
+from support.gcs import fake_gcs_server
+from support.hdfs import minicluster
+
+
+@pytest.fixture(scope="session")
+def azure(tmp_path_factory):
+    with azurite(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gcs(tmp_path_factory):
+    with fake_gcs_server(tmp_path_factory.mktemp("gcs")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def hdfs(tmp_path_factory):
+    with minicluster(tmp_path_factory.mktemp("hdfs")) as server:
+        yield server
+
+
+@pytest.fixture(params=["azure", "gcs", pytest.param("hdfs", marks=pytest.mark.slow)])
+def cloud(request):
+    return request.getfixturevalue(request.param)

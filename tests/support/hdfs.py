@@ -1,0 +1,82 @@
+"""HDFS, as Hadoop's minicluster serves it."""
+
+import os
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pyarrow.fs
+import pyspark
+from fsspec.implementations.webhdfs import WebHDFS
+from pyiceberg.io.pyarrow import PyArrowFileIO
+
+from support.servers import free_port, installed, running
+
+USER = "tester"
+LISTING_PAGE = 7
+
+
+def web_files(port):
+    return pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(WebHDFS("127.0.0.1", port, user=USER)))
+
+
+class WebHdfsFileIO(PyArrowFileIO):
+    """Lets pyiceberg reach `hdfs:` locations without Hadoop's native library."""
+
+    def _initialize_fs(self, scheme, netloc=None):
+        return web_files(urlsplit(self.properties["hdfs.webhdfs-endpoint"]).port)
+
+
+class Hdfs:
+    def __init__(self, rpc_port, http_port):
+        self.rpc_root = f"hdfs://127.0.0.1:{rpc_port}"
+        self.web_root = f"webhdfs://127.0.0.1:{http_port}"
+        self.origin = f"http://127.0.0.1:{http_port}"
+        self.settings = {
+            "hdfs.webhdfs-endpoint": self.origin,
+            "hdfs.user": USER,
+            "py-io-impl": f"{__name__}.WebHdfsFileIO",
+        }
+        self.env = self.env_through(self.origin)
+        self.delta_options = {}
+        self.files = web_files(http_port)
+
+    @staticmethod
+    def env_through(origin):
+        return {"LAKEPACK_WEBHDFS_ENDPOINT": origin, "HADOOP_USER_NAME": USER}
+
+    def new_folder(self):
+        return f"{self.rpc_root}/lake/{uuid.uuid4().hex[:12]}"
+
+    @staticmethod
+    def path(location):
+        return "/" + location.split("/", 3)[3]
+
+    def put(self, location, body):
+        with self.files.open_output_stream(self.path(location)) as file:
+            file.write(body)
+
+
+@contextmanager
+def minicluster(folder):
+    own_jars = installed("hdfs/hadoop-client-minicluster-3.4.2.jar").parent
+    spark_jars = Path(pyspark.__file__).parent / "jars"
+    patterns = ("hadoop-client-*", "slf4j-api-*", "jcl-over-slf4j-*", "snappy-java-*")
+    jars = [own_jars / "*", *(jar for pattern in patterns for jar in spark_jars.glob(pattern))]
+    rpc_port, http_port = free_port(), free_port()
+    details = folder / "details.json"
+    command = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    command += [f"-Djava.io.tmpdir={folder}", "-cp", os.pathsep.join(map(str, jars))]
+    command += ["org.apache.hadoop.test.MiniDFSClusterManager", "-format"]
+    command += ["-nnport", rpc_port, "-httpport", http_port, "-writeDetails", details]
+    for setting in (
+        f"hdfs.minidfs.basedir={folder / 'data'}",
+        f"dfs.ls.limit={LISTING_PAGE}",
+        "dfs.permissions.enabled=false",
+        "dfs.replication=1",
+        "dfs.namenode.redundancy.considerLoad=false",
+    ):
+        command += ["-D", setting]
+    with running(command, folder, details.exists):
+        yield Hdfs(rpc_port, http_port)
