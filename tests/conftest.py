@@ -68,6 +68,14 @@ def spark(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    from support.s3 import s3_server  # boto3 is slow to load
+
+    with s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def corpus():
     """The folder of public files and tables. Work on copies."""
     if not CORPUS.is_dir():

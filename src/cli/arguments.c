@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "ops/registry.h"
+#include "store/commit_safety.h"
 
 static const lp_parameter global_parameters[] = {
     [LP_GLOBAL_CATALOG] = {.name = "catalog",
@@ -34,6 +35,10 @@ static const lp_parameter global_parameters[] = {
                              .placeholder = "DIR",
                              .help = "The folder for what does not fit in memory",
                              .default_rule = "$TMPDIR, else /tmp"},
+    [LP_GLOBAL_COMMIT_SAFETY] = {.name = "commit_safety",
+                                 .type = LP_PARAMETER_CHOICE,
+                                 .help = "How others write a Delta or version-hint table on S3",
+                                 .choices = (const char *const[]){LP_CONDITIONAL_WRITERS, LP_SOLE_WRITER, NULL}},
     {0},
 };
 

@@ -197,7 +197,8 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
     out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
     out->rules.purge_ratio = call->table->purge_ratio;
     warn_of_layout(call, out->order);
-    return call->table->ops->check_writable(call->table, err);
+    LP_TRY(call->table->ops->check_writable(call->table, err));
+    return arguments[DRY_RUN].number ? LP_OK : lp_table_check_commits(call->table, err);
 }
 
 static void report_metadata(lp_call *call, const char *kind, const char *note,

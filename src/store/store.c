@@ -8,9 +8,8 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
-#include "store/azure/azure.h"
-#include "store/gcs/gcs.h"
-#include "store/hdfs/hdfs.h"
+#include "store/aws/s3.h"
+#include "store/commit_safety.h"
 #include "store/local.h"
 #include "store/location.h"
 
@@ -27,6 +26,7 @@ static const route routes[] = {
     {{"gs", "gcs"}, lp_gcs_store_open},
     {{"hdfs", "webhdfs", "swebhdfs"}, lp_hdfs_store_open},
     {{"", "file"}, lp_local_store_open},
+    {{"s3", "s3a", "s3n"}, lp_s3_store_open},
 };
 
 enum { RENEW_EARLY_MS = 10 * 60 * 1000, RENEW_AGAIN_MS = 10 * 1000 };
@@ -112,11 +112,11 @@ static bool lay_settings(router *self, const lp_properties *below, const lp_prop
     const lp_properties with_new_keys = {.items = unset, .count = LP_COUNT(unset)};
     const bool has_new_keys = lp_properties_get(above, "s3.access-key-id");
     /* What the user said of this one run holds over what a catalog says. */
-    const char *safety = lp_properties_get(&self->opened_with.settings, "commit-safety");
+    const char *safety = lp_properties_get(&self->opened_with.settings, LP_COMMIT_SAFETY);
     return copy_settings(self, below, out) &&
            copy_settings(self, has_new_keys ? &with_new_keys : NULL, out) &&
            copy_settings(self, above, out) &&
-           (!safety || lp_properties_set(out, &self->arena, "commit-safety", safety));
+           (!safety || lp_properties_set(out, &self->arena, LP_COMMIT_SAFETY, safety));
 }
 
 static void withdraw(router *self, const char *prefix)

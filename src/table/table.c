@@ -4,6 +4,7 @@
 #include "table/table.h"
 
 #include "base/ascii.h"
+#include "store/commit_safety.h"
 #include "store/location.h"
 #include "table/delta/delta.h"
 #include "table/iceberg/iceberg.h"
@@ -301,6 +302,15 @@ lp_status lp_table_list_bounded_files(lp_table *table, const lp_order *order, lp
 lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *out, lp_error *err)
 {
     return lp_table_list_bounded_files(table, &(lp_order){0}, arena, out, err);
+}
+
+lp_status lp_table_check_commits(lp_table *table, lp_error *err)
+{
+    if (table->commits_by_file && !table->commits_are_checked) {
+        LP_TRY(lp_store_check_commits(table->store, table->location, err));
+        table->commits_are_checked = true;
+    }
+    return LP_OK;
 }
 
 void lp_table_close(lp_table *table)

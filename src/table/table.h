@@ -172,6 +172,10 @@ struct lp_table {
     lp_properties properties;
     lp_layout layout;
 
+    /* Set if a commit is the creation of a file, and not a catalog's doing. */
+    bool commits_by_file;
+    bool commits_are_checked;
+
     /* What an alteration may change, beside the properties and the clustering. */
     bool evolves_partitions;
     bool keeps_sort_order;
@@ -210,6 +214,12 @@ lp_status lp_table_list_files(lp_table *table, lp_arena *arena, lp_file_list *ou
  */
 lp_status lp_table_list_bounded_files(lp_table *table, const lp_order *order, lp_arena *arena,
                                       lp_file_list *out, lp_error *err);
+
+/*
+ * LP_REFUSED unless the store can decide between our commit and another writer's. Every commit
+ * checks this; call it earlier to spare the work. Not for a dry run, since it may try the store out.
+ */
+lp_status lp_table_check_commits(lp_table *table, lp_error *err);
 
 /* Takes NULL. */
 void lp_table_close(lp_table *table);

@@ -70,7 +70,7 @@ static void tables_are_listed_by_their_shortest_distinct_names(void **state)
     lp_store *store;
     lp_catalog *catalog;
     lp_texts names = {0};
-    expect_ok(lp_store_open(&store, &error));
+    expect_ok(lp_store_open(NULL, NULL, &store, &error));
     expect_ok(
         lp_catalog_open(store, lp_arena_format(&arena, "sqlite:///%s", path), &catalog, &error));
     expect_ok(catalog->ops->list(catalog, &arena, &names, &error));

@@ -8,6 +8,8 @@
 
 typedef struct lp_aws lp_aws;
 
+#define LP_AWS_USUAL_REGION "us-east-1"
+
 /*
  * Reads PREFIX.access-key-id, .secret-access-key, .session-token, .region, .profile-name,
  * .role-arn and the like, then the same under `client.`, then the environment and the profile.
@@ -29,6 +31,12 @@ lp_status lp_aws_endpoint(const lp_aws *aws, const char *service, lp_arena *aren
 
 /* Appends "glue.eu-west-1.amazonaws.com". */
 void lp_aws_append_host(const char *service, const char *region, lp_buffer *url);
+
+/* Whether a region's or a bucket's name can stand in a URL as it is. */
+bool lp_aws_is_label(const char *text);
+
+/* lp_http_read_options for the prefix, and AWS_CA_BUNDLE. */
+lp_status lp_aws_read_http_options(const lp_aws *aws, lp_http_options *options, lp_error *err);
 
 /* For a call's `sign` hook. A NULL region is lp_aws_region's, or else us-east-1. */
 lp_status lp_aws_sign(lp_aws *aws, const char *service, const char *region, lp_http_call *call,

@@ -29,6 +29,7 @@ static lp_status commit(lp_table *base, lp_change *change, lp_commit_result *out
     lp_delta_table *table = (lp_delta_table *)base;
     *out = (lp_commit_result){.version = base->version};
     LP_TRY(check_writable(base, err));
+    LP_TRY(lp_table_check_commits(base, err));
     switch (change->kind) {
     case LP_CHANGE_APPEND:
         return lp_delta_append(table, change, out, err);
