@@ -38,7 +38,8 @@ static const lp_parameter global_parameters[] = {
     [LP_GLOBAL_COMMIT_SAFETY] = {.name = "commit_safety",
                                  .type = LP_PARAMETER_CHOICE,
                                  .help = "How others write a Delta or version-hint table on S3",
-                                 .choices = (const char *const[]){LP_CONDITIONAL_WRITERS, LP_SOLE_WRITER, NULL}},
+                                 .choices = (const char *const[]){LP_CONDITIONAL_WRITERS,
+                                                                  LP_SOLE_WRITER, NULL}},
     {0},
 };
 

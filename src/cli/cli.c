@@ -10,6 +10,7 @@
 #include "cli/progress.h"
 #include "cli/prompt.h"
 #include "cli/signals.h"
+#include "store/commit_safety.h"
 
 /* They mostly wait, and start only when there is work for them. */
 enum { IO_THREADS = 32 };
@@ -36,7 +37,9 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
                           &context->compute, err));
     LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
-    LP_TRY(lp_store_open(context, NULL, &session->store, err));
+    lp_property safety = {LP_COMMIT_SAFETY, globals[LP_GLOBAL_COMMIT_SAFETY].text};
+    const lp_properties given = {.items = &safety, .count = safety.value != NULL};
+    LP_TRY(lp_store_open(context, &given, &session->store, err));
     if (wrap_store) {
         LP_TRY_ALLOC(session->store = wrap_store(session->store), err);
     }

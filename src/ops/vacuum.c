@@ -324,6 +324,7 @@ static lp_status carry_out(lp_vacuum *v, lp_error *err)
     const lp_json *preview = v->call->result;
     const bool has_work = v->sweep.doomed.count > 0 || v->survey.aged_refs.count > 0 ||
                           lp_json_count(lp_json_get(preview, "expired_versions")) > 0;
+    LP_TRY(has_work ? lp_table_check_commits(v->call->table, err) : LP_OK);
     lp_status status =
         has_work ? lp_call_confirm(v->call, "This cannot be undone. Go ahead?", err) : LP_OK;
     if (status == LP_OK) {

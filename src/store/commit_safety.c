@@ -37,8 +37,7 @@ static lp_status try_conditions(lp_store *store, const char *folder, lp_arena *a
     return status == LP_OUTCOME_UNKNOWN || status == LP_CONFLICT ? LP_IO : status;
 }
 
-lp_status lp_store_check_commits(lp_store *store, const char *folder,
-                                 lp_error *err)
+lp_status lp_store_check_commits(lp_store *store, const char *folder, lp_error *err)
 {
     if (!is_s3(folder)) {
         return LP_OK;

@@ -17,5 +17,4 @@
  * For a table whose commits are files created in `folder`, before anything is written for one.
  * LP_REFUSED explains what the user must declare. May briefly create a hidden object in the folder.
  */
-lp_status lp_store_check_commits(lp_store *store, const char *folder,
-                                 lp_error *err);
+lp_status lp_store_check_commits(lp_store *store, const char *folder, lp_error *err);

@@ -217,7 +217,8 @@ lp_status lp_table_list_bounded_files(lp_table *table, const lp_order *order, lp
 
 /*
  * LP_REFUSED unless the store can decide between our commit and another writer's. Every commit
- * checks this; call it earlier to spare the work. Not for a dry run, since it may try the store out.
+ * checks this; call it earlier to spare the work. Not for a dry run, since it may try the store
+ * out.
  */
 lp_status lp_table_check_commits(lp_table *table, lp_error *err);
 

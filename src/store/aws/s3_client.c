@@ -1,5 +1,6 @@
 #include "store/aws/s3_client.h"
 
+#include "base/ascii.h"
 #include "codec/crypto.h"
 #include "store/url.h"
 

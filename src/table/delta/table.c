@@ -125,6 +125,7 @@ lp_status lp_delta_table_open(lp_context *context, lp_store *store, const char *
                              .context = context,
                              .store = store,
                              .format = "delta",
+                             .commits_by_file = true,
                              .purge_ratio = PURGE_RATIO};
     const lp_status status = load(table, root, version, err);
     if (status != LP_OK) {

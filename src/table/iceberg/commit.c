@@ -236,10 +236,11 @@ static lp_status attempt_until_settled(committer *c, lp_error *err)
 lp_status lp_ice_commit(lp_table *base, lp_change *change, lp_commit_result *out, lp_error *err)
 {
     lp_ice_table *table = lp_ice_table_of(base);
+    *out = (lp_commit_result){0};
+    LP_TRY(lp_table_check_commits(base, err));
     if (change->kind == LP_CHANGE_RESTORE) {
         return lp_ice_restore(table, change, out, err);
     }
-    *out = (lp_commit_result){0};
     if (change->kind == LP_CHANGE_EXPIRE || change->kind == LP_CHANGE_VACUUMED) {
         return lp_ice_expire(table, change, out, err);
     }

@@ -138,7 +138,8 @@ static lp_status open_table(lp_context *context, lp_store *store, lp_catalog *ca
     *out = NULL;
     lp_ice_table *table = lp_alloc_zeroed(1, sizeof *table);
     LP_TRY_ALLOC(table, err);
-    table->base = (lp_table){.ops = &OPS, .context = context, .store = store};
+    table->base =
+        (lp_table){.ops = &OPS, .context = context, .store = store, .commits_by_file = !catalog};
     table->by_path = lp_version_hint_catalog(store);
     table->catalog = catalog ? catalog : &table->by_path;
     const lp_status status = load(table, name, version, err);
