@@ -5,10 +5,13 @@
 
 #include "base/ascii.h"
 
+/* No request in a batch has a body, and its paths are encoded, so a fixed boundary is safe. */
+#define BOUNDARY "batch_lakepack"
+
 void lp_bulk_begin_delete(lp_buffer *body, const char *content_id, const char *path)
 {
     lp_buffer_format(body,
-                     "--" LP_BULK_BOUNDARY "\r\n"
+                     "--" BOUNDARY "\r\n"
                      "Content-Type: application/http\r\n"
                      "Content-Transfer-Encoding: binary\r\n"
                      "Content-ID: %s\r\n\r\n"
@@ -21,11 +24,6 @@ void lp_bulk_end_request(lp_buffer *body)
     lp_buffer_text(body, "Content-Length: 0\r\n\r\n\r\n");
 }
 
-void lp_bulk_end(lp_buffer *body)
-{
-    lp_buffer_text(body, "--" LP_BULK_BOUNDARY "--\r\n");
-}
-
 /* The first number on a line, or SIZE_MAX. */
 static size_t number_in(const char *line)
 {
@@ -33,7 +31,7 @@ static size_t number_in(const char *line)
     return lp_is_digit(*digits) ? strtoul(digits, NULL, 10) : SIZE_MAX;
 }
 
-void lp_bulk_read_reply(lp_http_call *call, size_t count, bool *removed)
+static void read_reply(lp_http_call *call, size_t count, bool *removed)
 {
     static const char id_header[] = "content-id:";
     static const char version[] = "HTTP/1.1 ";
@@ -52,6 +50,26 @@ void lp_bulk_read_reply(lp_http_call *call, size_t count, bool *removed)
         line = strchr(line, '\n');
         line = line ? line + 1 : NULL;
     }
+}
+
+/* Single deletions follow a batch that fails, so it is sent again only after throttling. */
+static lp_http_verdict judge(void *argument, lp_http_call *call, lp_http_verdict usual)
+{
+    (void)argument, (void)call;
+    return usual == LP_HTTP_THROTTLED ? usual : LP_HTTP_FINAL;
+}
+
+lp_status lp_bulk_send(lp_http *http, lp_http_call *call, lp_buffer *body, size_t count,
+                       bool *removed, lp_error *err)
+{
+    lp_buffer_text(body, "--" BOUNDARY "--\r\n");
+    LP_TRY(lp_buffer_check(body, err));
+    lp_http_set_header(call, "content-type", "multipart/mixed; boundary=" BOUNDARY);
+    call->body = lp_buffer_bytes(body);
+    call->judge = judge;
+    LP_TRY(lp_http_send(http, call, err));
+    read_reply(call, count, removed);
+    return LP_OK;
 }
 
 lp_status lp_bulk_remove_rest(lp_object_store *store, lp_http_call *call, lp_remove_one remove_one,

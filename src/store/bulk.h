@@ -5,18 +5,16 @@
 
 #include "store/object.h"
 
-/* No request in a batch has a body, and its paths are encoded, so a fixed boundary is safe. */
-#define LP_BULK_BOUNDARY "batch_lakepack"
-#define LP_BULK_TYPE "multipart/mixed; boundary=" LP_BULK_BOUNDARY
-
 /* Appends a request as far as its first line. The caller adds headers, and ends the request. */
 void lp_bulk_begin_delete(lp_buffer *body, const char *content_id, const char *path);
 void lp_bulk_end_request(lp_buffer *body);
-void lp_bulk_end(lp_buffer *body);
 
-/* Sets `removed` for the requests that a reply, of any status, tells are done or had no object.
- * The number in a request's Content-ID is its index. */
-void lp_bulk_read_reply(lp_http_call *call, size_t count, bool *removed);
+/*
+ * Sends the requests in `body`, and sets `removed` for those that are done or had no object. The
+ * number in a request's Content-ID is its index. A batch that is refused is no failure.
+ */
+lp_status lp_bulk_send(lp_http *http, lp_http_call *call, lp_buffer *body, size_t count,
+                       bool *removed, lp_error *err);
 
 typedef lp_status (*lp_remove_one)(lp_object_store *store, lp_http_call *call,
                                    const lp_address *address, lp_error *err);

@@ -2,8 +2,10 @@
 
 import base64
 import hmac
+import os
 import uuid
 from contextlib import contextmanager
+from unittest import mock
 from urllib.parse import quote, urlencode
 
 import pyarrow.fs
@@ -24,6 +26,9 @@ def account_sas(permissions="rwdlac", expiry="2099-01-01T00:00:00Z"):
 
 
 class Azure:
+    endpoint_setting = "adls.endpoint"
+    delta_commit = ("PUT", r"_delta_log/\d+\.json")
+
     def __init__(self, port):
         self.authority = f"127.0.0.1:{port}"
         self.origin = f"http://{self.authority}"
@@ -36,7 +41,8 @@ class Azure:
         self.delta_options = {
             "azure_storage_account_name": ACCOUNT,
             "azure_storage_account_key": KEY,
-            "azure_storage_endpoint": self.endpoint,
+            # Otherwise deltalake lists from an offset, which Azurite ignores.
+            "azure_storage_use_emulator": "true",
             "allow_http": "true",
         }
         self.files = pyarrow.fs.AzureFileSystem(
@@ -77,5 +83,9 @@ def azurite(folder):
     command += ["--blobPort", port, "--inMemoryPersistence", "--disableTelemetry"]
     command += ["--skipApiVersionCheck", "--silent"]
     env = {"AZURITE_ACCOUNTS": f"{ACCOUNT}:{KEY}"}
-    with running(command, folder, lambda: answers(f"http://127.0.0.1:{port}/", 400), env):
+    url = f"http://127.0.0.1:{port}"
+    with (
+        running(command, folder, lambda: answers(url, 400), env),
+        mock.patch.dict(os.environ, AZURITE_BLOB_STORAGE_URL=url),
+    ):
         yield Azure(port)

@@ -14,6 +14,9 @@ TOKEN, EXPIRY = "test-token", datetime(2099, 1, 1, tzinfo=UTC)
 
 
 class Gcs:
+    endpoint_setting = "gcs.service.host"
+    delta_commit = ("POST", r"_delta_log/\d+\.json")
+
     def __init__(self, port):
         self.origin = f"http://127.0.0.1:{port}"
         self.settings = {

@@ -4,10 +4,11 @@ import os
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pyarrow.fs
 import pyspark
+import requests
 from fsspec.implementations.webhdfs import WebHDFS
 from pyiceberg.io.pyarrow import PyArrowFileIO
 
@@ -29,6 +30,9 @@ class WebHdfsFileIO(PyArrowFileIO):
 
 
 class Hdfs:
+    endpoint_setting = "hdfs.webhdfs-endpoint"
+    delta_commit = ("PUT", r"op=RENAME.*_delta_log/\d+\.json")
+
     def __init__(self, rpc_port, http_port):
         self.rpc_root = f"hdfs://127.0.0.1:{rpc_port}"
         self.web_root = f"webhdfs://127.0.0.1:{http_port}"
@@ -54,8 +58,10 @@ class Hdfs:
         return "/" + location.split("/", 3)[3]
 
     def put(self, location, body):
-        with self.files.open_output_stream(self.path(location)) as file:
-            file.write(body)
+        url = f"{self.origin}/webhdfs/v1{quote(self.path(location))}"
+        query = {"op": "CREATE", "overwrite": "true", "user.name": USER}
+        named = requests.put(url, params=query, allow_redirects=False, timeout=60)
+        requests.put(named.headers["location"], body, timeout=60).raise_for_status()
 
 
 @contextmanager

@@ -25,11 +25,11 @@ static const struct {
     {"adls.connection-string", LP_AZURE_KEY, true},
     {"adls.client-secret", LP_AZURE_IDENTITY, false},
     {"AZURE_STORAGE_TOKEN", LP_AZURE_TOKEN, false},
+    {"AZURE_STORAGE_SAS_TOKEN", LP_AZURE_SAS, false},
+    {"AZURE_STORAGE_SAS_KEY", LP_AZURE_SAS, false},
     {"AZURE_STORAGE_ACCOUNT_KEY", LP_AZURE_KEY, false},
     {"AZURE_STORAGE_KEY", LP_AZURE_KEY, false},
     {"AZURE_STORAGE_ACCESS_KEY", LP_AZURE_KEY, false},
-    {"AZURE_STORAGE_SAS_TOKEN", LP_AZURE_SAS, false},
-    {"AZURE_STORAGE_SAS_KEY", LP_AZURE_SAS, false},
     {"AZURE_STORAGE_CONNECTION_STRING", LP_AZURE_KEY, true},
 };
 
@@ -152,9 +152,8 @@ static bool is_azure_host(const lp_azure_config *config, const char *host)
             return true;
         }
     }
-    return lp_ends_with(host, config->suffix) &&
-           lp_starts_with(host + strcspn(host, "."), ".dfs.") &&
-           strcmp(host + strcspn(host, ".") + strlen(".dfs."), config->suffix) == 0;
+    const char *domain = host + strcspn(host, ".");
+    return lp_starts_with(domain, ".dfs.") && strcmp(domain + strlen(".dfs."), config->suffix) == 0;
 }
 
 static lp_status name_account(const lp_azure_config *config, const char *given, lp_arena *arena,

@@ -228,18 +228,14 @@ static lp_status add_to_batch(lp_azure_request request, size_t index, const char
 }
 
 static lp_status send_batch(lp_object_store *store, lp_http_call *call, const lp_address *addresses,
-                            size_t count, lp_buffer *body, lp_error *err)
+                            size_t count, bool *removed, lp_buffer *body, lp_error *err)
 {
     LP_TRY(prepare(store, call, "POST", addresses[0].authority, "", err));
     lp_url_add_query(&call->url, "comp", "batch");
-    lp_http_set_header(call, "content-type", LP_BULK_TYPE);
     for (size_t i = 0; i < count; i++) {
         LP_TRY(add_to_batch(*(lp_azure_request *)call->argument, i, addresses[i].key, body, err));
     }
-    lp_bulk_end(body);
-    LP_TRY(lp_buffer_check(body, err));
-    call->body = lp_buffer_bytes(body);
-    return lp_http_send(((azure_store *)store)->http, call, err);
+    return lp_bulk_send(((azure_store *)store)->http, call, body, count, removed, err);
 }
 
 static lp_status remove_blobs(lp_object_store *store, lp_http_call *call,
@@ -248,10 +244,9 @@ static lp_status remove_blobs(lp_object_store *store, lp_http_call *call,
 {
     if (count > 1) {
         lp_buffer body = {0};
-        const lp_status status = send_batch(store, call, addresses, count, &body, err);
+        const lp_status status = send_batch(store, call, addresses, count, removed, &body, err);
         lp_buffer_release(&body);
         LP_TRY(status);
-        lp_bulk_read_reply(call, count, removed);
     }
     return lp_bulk_remove_rest(store, call, delete_blob, addresses, count, removed, err);
 }

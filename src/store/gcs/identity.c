@@ -162,7 +162,7 @@ lp_status lp_gcs_fetch_token(void *argument, lp_arena *arena, lp_credential *out
     }
     /* As in Google's libraries, an emulator is sent no real credentials. */
     bool anonymous = lp_setting(self->settings, "STORAGE_EMULATOR_HOST") &&
-                     !lp_setting(self->settings, "gcs.service.host");
+                     !lp_setting(self->settings, LP_GCS_ENDPOINT);
     LP_TRY(lp_properties_boolean(self->settings, "gcs.no-auth", &anonymous, err));
     if (anonymous) {
         out->source = "anonymous access (gcs.no-auth)";

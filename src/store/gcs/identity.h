@@ -5,6 +5,9 @@
 
 #include "store/oauth.h"
 
+/* The settings that move the service. STORAGE_EMULATOR_HOST comes after them. */
+#define LP_GCS_ENDPOINT "gcs.service.host LAKEPACK_GCS_ENDPOINT"
+
 typedef struct {
     lp_context *context;
     const lp_properties *settings;

@@ -342,7 +342,6 @@ static void write_batch(const lp_address *addresses, size_t count, lp_buffer *bo
         lp_bulk_begin_delete(body, lp_buffer_string(&id), lp_buffer_string(&path));
         lp_bulk_end_request(body);
     }
-    lp_bulk_end(body);
     body->failed |= id.failed || path.failed;
     lp_buffer_release(&id);
     lp_buffer_release(&path);
@@ -358,13 +357,9 @@ static lp_status remove_objects(lp_object_store *store, lp_http_call *call,
         write_batch(addresses, count, &body);
         start(self, call, "POST");
         lp_buffer_text(&call->url, "/batch/storage/v1");
-        lp_http_set_header(call, "content-type", LP_BULK_TYPE);
-        call->body = lp_buffer_bytes(&body);
-        call->out_of_memory |= body.failed;
-        const lp_status status = lp_http_send(self->http, call, err);
+        const lp_status status = lp_bulk_send(self->http, call, &body, count, removed, err);
         lp_buffer_release(&body);
         LP_TRY(status);
-        lp_bulk_read_reply(call, count, removed);
     }
     return lp_bulk_remove_rest(store, call, delete_object, addresses, count, removed, err);
 }
@@ -386,7 +381,7 @@ static void destroy(lp_object_store *store)
 
 static lp_status find_endpoint(gcs_store *self, const lp_properties *settings, lp_error *err)
 {
-    const char *given = lp_setting(settings, "gcs.service.host");
+    const char *given = lp_setting(settings, LP_GCS_ENDPOINT);
     const char *emulator = given ? NULL : lp_setting(settings, "STORAGE_EMULATOR_HOST");
     const char *host = given ? given : emulator ? emulator : "storage.googleapis.com";
     const char *scheme = strstr(host, "://") ? "" : emulator ? "http://" : "https://";

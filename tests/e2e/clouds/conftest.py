@@ -3,6 +3,7 @@
 import pytest
 
 from support.azure import azurite
+from support.cloud_tables import CopiedDeltaTable
 from support.gcs import fake_gcs_server
 from support.hdfs import minicluster
 
@@ -28,3 +29,9 @@ def hdfs(tmp_path_factory):
 @pytest.fixture(params=["azure", "gcs", pytest.param("hdfs", marks=pytest.mark.slow)])
 def cloud(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def table_on(tmp_path):
+    """`table_on(cloud)` is a Delta table there that holds cloud_tables.BATCHES, a file each."""
+    return lambda cloud, **options: CopiedDeltaTable(cloud, tmp_path, **options)
