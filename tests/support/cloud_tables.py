@@ -49,4 +49,4 @@ class CopiedDeltaTable:
         return deltalake.DeltaTable(self.scratch / "read")
 
     def read(self):
-        return self.open().to_pyarrow_table()
+        return self.open().to_pyarrow_dataset().to_table()

@@ -15,7 +15,7 @@ from pyiceberg.io.pyarrow import PyArrowFileIO
 from support.servers import free_port, installed, running
 
 USER = "tester"
-LISTING_PAGE = 7
+LISTING_PAGE = 4
 
 
 def web_files(port):

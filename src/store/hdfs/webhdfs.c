@@ -14,7 +14,7 @@ lp_status lp_webhdfs_open(lp_webhdfs *client, lp_context *context, const lp_prop
                           lp_error *err)
 {
     client->settings = settings;
-    client->delegation_token = lp_setting(settings, "hdfs.delegation-token");
+    client->delegation_token = lp_setting(settings, "hdfs.delegation-token LAKEPACK_WEBHDFS_TOKEN");
     client->user = lp_setting(settings, "hdfs.user HADOOP_USER_NAME USER LOGNAME");
     if (!client->delegation_token && lp_setting(settings, "hdfs.kerberos_ticket")) {
         return lp_fail(err, LP_REFUSED, "hdfs.kerberos_ticket is set, but " KERBEROS_ADVICE);

@@ -194,7 +194,8 @@ def test_listings_are_paged_and_deletions_batched(lakepack, gcs, table):
         lakepack("vacuum", table, *VACUUM_ALL, env=gcs.env_through(proxy.url))
     assert table.data_names() == kept
     assert proxy.sent("GET", "pageToken=") and not proxy.sent("DELETE")
-    assert sorted(request.body.count(b"DELETE ") for request in proxy.sent("POST")) == [5, 100]
+    batches = proxy.sent("POST", "^/batch")
+    assert sorted(request.body.count(b"DELETE ") for request in batches) == [5, 100]
 
 
 def test_a_deletion_that_fails_inside_a_batch_is_repeated(lakepack, gcs, table):

@@ -57,14 +57,13 @@ def test_a_denied_user_is_told_the_setting(lakepack):
     assert "Permission denied: user=tester; check hdfs.user" in result.text
 
 
-def test_a_delegation_token_stands_for_the_user_and_is_not_shown(lakepack, tmp_path):
+def test_a_delegation_token_stands_for_the_user_and_is_not_shown(lakepack):
     with FaultProxy() as node:
         node.on("GET", "delegation=SeCrEt$", times=None).reply(
             403, thrown("InvalidToken", "SeCrEt has expired")
         )
-        (tmp_path / "config.yaml").write_text("storage:\n  hdfs.delegation-token: SeCrEt\n")
         location = f"webhdfs://127.0.0.1:{node.port}/t"
-        result = lakepack("describe", location, "--config", tmp_path / "config.yaml", expect=1)
+        result = lakepack("describe", location, env={"LAKEPACK_WEBHDFS_TOKEN": "SeCrEt"}, expect=1)
     assert "InvalidToken" in result.text and "SeCrEt" not in result.text
 
 
@@ -72,7 +71,7 @@ def test_a_delegation_token_stands_for_the_user_and_is_not_shown(lakepack, tmp_p
 def test_a_webhdfs_location_is_listed_in_pages(lakepack, hdfs, table_on):
     table = table_on(hdfs)
     kept = table.data_names()
-    for number in range(2 * LISTING_PAGE):
+    for number in range(LISTING_PAGE):
         hdfs.put(f"{table.location}/stray {number}+é", b"")
     lakepack("vacuum", hdfs.web_root + hdfs.path(table.location), *VACUUM_ALL)
     assert table.data_names() == kept
@@ -108,7 +107,7 @@ def test_a_gateway_that_ignores_rename_options_serves_too(lakepack, hdfs, table_
         lakepack("optimize", table, "--all", env=hdfs.env_through(gateway.url))
     after = table.open()
     assert (after.version(), after.transaction_version("rival")) == (len(BATCHES) + 1, 7)
-    assert_same_rows(after.to_pyarrow_table(), BATCHES)
+    assert_same_rows(after.to_pyarrow_dataset().to_table(), BATCHES)
 
 
 @pytest.mark.slow

@@ -57,7 +57,7 @@ def test_deltalake_goes_on_writing_after_compaction_and_vacuum(lakepack, cloud):
     assert len(data_files(cloud, location)) == len(PARTS)
     append(BATCHES[2])
     table = deltalake.DeltaTable(location, storage_options=options)
-    assert_same_rows(table.to_pyarrow_table(), BATCHES)
+    assert_same_rows(table.to_pyarrow_dataset().to_table(), BATCHES)
 
 
 @pytest.mark.threaded
@@ -78,7 +78,7 @@ def test_a_commit_whose_reply_is_lost_is_made_once(lakepack, cloud, table_on):
         lakepack("optimize", table, "--all", env=cloud.env_through(proxy.url))
     after = table.open()
     assert (after.version(), len(after.file_uris())) == (len(BATCHES), 1)
-    assert_same_rows(after.to_pyarrow_table(), BATCHES)
+    assert_same_rows(after.to_pyarrow_dataset().to_table(), BATCHES)
 
 
 def test_a_rival_commit_is_not_replaced(lakepack, cloud, table_on):
@@ -95,7 +95,7 @@ def test_a_rival_commit_is_not_replaced(lakepack, cloud, table_on):
     after = table.open()
     assert (after.version(), after.transaction_version("rival")) == (len(BATCHES) + 1, 7)
     assert not [name for name in table.names() if name.endswith(".tmp")]
-    assert_same_rows(after.to_pyarrow_table(), BATCHES)
+    assert_same_rows(after.to_pyarrow_dataset().to_table(), BATCHES)
 
 
 def test_an_unreachable_endpoint_is_named_with_its_setting(lakepack, cloud):
