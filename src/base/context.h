@@ -16,6 +16,9 @@ typedef struct {
     atomic_int_least64_t bytes_total; /* zero while unknown */
 } lp_progress;
 
+/* Work that alternates between computing and a network needs this many threads to fill a core. */
+enum { LP_WAITERS_PER_THREAD = 8 };
+
 /* Zero is a valid context, with one thread. */
 typedef struct {
     lp_pool *compute;

@@ -13,7 +13,7 @@
 #include "store/commit_safety.h"
 
 /* They mostly wait, and start only when there is work for them. */
-enum { IO_THREADS = 32 };
+enum { IO_THREADS_PER_THREAD = 16, FEWEST_IO_THREADS = 64, MOST_IO_THREADS = 512 };
 
 static lp_status choose_spill_dir(const lp_argument *given, const char **out, lp_error *err)
 {
@@ -36,7 +36,9 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     lp_memory_set_limit((size_t)globals[LP_GLOBAL_MEMORY].number);
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
                           &context->compute, err));
-    LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
+    const size_t io_threads = IO_THREADS_PER_THREAD * lp_pool_threads(context->compute);
+    LP_TRY(lp_pool_create(LP_MIN(LP_MAX(io_threads, FEWEST_IO_THREADS), MOST_IO_THREADS),
+                          &context->io, err));
     lp_property safety = {LP_COMMIT_SAFETY, globals[LP_GLOBAL_COMMIT_SAFETY].text};
     const lp_properties given = {.items = &safety, .count = safety.value != NULL};
     LP_TRY(lp_store_open(context, &given, &session->store, err));

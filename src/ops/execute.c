@@ -58,7 +58,9 @@ static lp_status run_jobs(lp_rewriter *rewriter, lp_job *jobs, size_t count, lp_
     qsort((void *)work.order, count, sizeof(lp_job *), largest_first);
     const size_t width = lp_rewrite_share_memory(rewriter, tasks, count);
     lp_batch batch;
-    lp_batch_start(&batch, rewriter->context->compute, count, width, run_job, &work);
+    const bool waits = count > 0 && lp_rewriter_waits(rewriter, tasks);
+    lp_batch_start(&batch, waits ? rewriter->context->io : rewriter->context->compute, count, width,
+                   run_job, &work);
     return lp_batch_wait(&batch, err);
 }
 

@@ -41,21 +41,42 @@ static lp_status read_footer(lp_pq_file *file, lp_error *err)
     return lp_pq_footer_decode(bytes, data_end, &file->arena, &file->footer, err);
 }
 
-lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *location,
-                          int64_t expected_size, lp_error *err)
+static lp_status fetch_tail(lp_pq_file *file, int64_t expected_size, int64_t most_held,
+                            lp_error *err)
+{
+    lp_store *store = file->store;
+    const bool whole = expected_size > MAGIC_SIZE + TRAILER_SIZE && expected_size <= most_held;
+    /* A store can spread a long range over several connections only if it knows where it starts. */
+    if (whole && expected_size > LP_PQ_SMALL_FILE) {
+        LP_TRY(store->ops->read(store, file->location, 0, (size_t)expected_size, &file->tail,
+                                &file->size, err));
+        if (file->size == (int64_t)file->tail.len) {
+            return LP_OK;
+        }
+        file->tail.len = 0;
+    }
+    return store->ops->read(store, file->location, LP_FROM_END,
+                            whole ? (size_t)expected_size : FOOTER_GUESS, &file->tail, &file->size,
+                            err);
+}
+
+lp_status lp_pq_file_open_holding(lp_pq_file *file, lp_store *store, const char *location,
+                                  int64_t expected_size, int64_t most_held, lp_error *err)
 {
     file->store = store;
     file->location = location;
     file->footer = (lp_pq_footer){0};
     file->tail.len = 0;
     lp_arena_reset(&file->arena);
-    const bool small =
-        expected_size > MAGIC_SIZE + TRAILER_SIZE && expected_size <= LP_PQ_SMALL_FILE;
-    LP_TRY(store->ops->read(store, location, LP_FROM_END,
-                            small ? (size_t)expected_size : FOOTER_GUESS, &file->tail, &file->size,
-                            err));
+    LP_TRY(fetch_tail(file, expected_size, most_held, err));
     LP_TRY_NOTE(read_footer(file, err), err, "reading %s", location);
     return LP_OK;
+}
+
+lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *location,
+                          int64_t expected_size, lp_error *err)
+{
+    return lp_pq_file_open_holding(file, store, location, expected_size, LP_PQ_SMALL_FILE, err);
 }
 
 void lp_pq_file_close(lp_pq_file *file)

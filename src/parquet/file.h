@@ -26,7 +26,18 @@ typedef struct {
  */
 lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *location,
                           int64_t expected_size, lp_error *err);
+
+/* The same, but a file of up to `most_held` bytes is fetched whole. */
+lp_status lp_pq_file_open_holding(lp_pq_file *file, lp_store *store, const char *location,
+                                  int64_t expected_size, int64_t most_held, lp_error *err);
 void lp_pq_file_close(lp_pq_file *file);
+
+/* Whether reading its columns waits on a network. */
+static inline bool lp_pq_file_waits(const lp_pq_file *file)
+{
+    return (int64_t)file->tail.len < file->size &&
+           file->store->ops->is_remote(file->store, file->location);
+}
 
 /* The bytes from `offset` to the file's end, if they are in memory. Else empty. */
 lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset);

@@ -5,6 +5,7 @@
 
 enum {
     FETCH_SIZE = 1024 * 1024,
+    LONGEST_REMOTE_FETCH = 8 * FETCH_SIZE,
     HEADER_GUESS = 1024,
     LARGEST_HEADER = 64 * 1024 * 1024, /* old writers put whole values in a page's statistics */
 
@@ -71,6 +72,14 @@ void lp_pq_reader_start(lp_pq_reader *reader, const lp_pq_file *file, size_t row
 
 /* ---- Pages ---- */
 
+/* A round trip takes as long as a few megabytes do, so a remote file's ranges are longer. */
+static size_t fetch_size(const lp_pq_file *file)
+{
+    const size_t affordable = lp_memory_available() / 8 / file->footer.schema.leaf_count;
+    return lp_pq_file_waits(file) ? LP_MAX(LP_MIN(affordable, LONGEST_REMOTE_FETCH), FETCH_SIZE)
+                                  : FETCH_SIZE;
+}
+
 /* Widens the window to `wanted` bytes, or to the chunk's end. */
 static lp_status fetch(lp_pq_reader *reader, size_t wanted, lp_error *err)
 {
@@ -83,7 +92,8 @@ static lp_status fetch(lp_pq_reader *reader, size_t wanted, lp_error *err)
         memmove(reader->fetched.data, reader->window.data, held);
     }
     reader->fetched.len = held;
-    const size_t size = LP_MIN(LP_MAX(wanted + HEADER_GUESS, FETCH_SIZE), remaining);
+    const size_t usual = fetch_size(reader->file);
+    const size_t size = LP_MIN(LP_MAX(wanted + HEADER_GUESS, usual), remaining);
     LP_TRY(lp_pq_file_read(reader->file, reader->position + (int64_t)held, size - held,
                            &reader->fetched, err));
     reader->window = lp_buffer_bytes(&reader->fetched);

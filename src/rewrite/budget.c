@@ -6,6 +6,10 @@
 /* Large enough to make steps rare, and small enough to be in the cache still when it is used. */
 #define FULL_WINDOW (4 * LP_MB)
 
+/* Holds any file that is small by the default sizes, or the requests of a few round trips. */
+#define FULL_REMOTE_WINDOW (64 * LP_MB)
+#define PARTS_IN_FLIGHT (40 * LP_MB)
+
 enum {
     FULL_PAGE_ROWS = 20000,
     FEWEST_PAGE_ROWS = 1000,
@@ -44,4 +48,15 @@ lp_task_budget lp_task_budget_of(const lp_write_spec *spec, int64_t memory)
                                                                    : LP_MAX(rows, FEWEST_PAGE_ROWS),
         .key_memory = memory / 2,
     };
+}
+
+int64_t lp_task_memory_in_flight(int64_t input_bytes)
+{
+    return LP_MIN(FULL_REMOTE_WINDOW, 2 * input_bytes) + LP_MIN(PARTS_IN_FLIGHT, input_bytes);
+}
+
+void lp_task_budget_for_remote(lp_task_budget *budget, int64_t memory, int64_t input_bytes)
+{
+    const int64_t spare = memory - 2 * LP_MIN(budget->row_group_size, input_bytes);
+    budget->window_size = LP_MAX(budget->window_size, LP_MIN(FULL_REMOTE_WINDOW, spare / 4));
 }

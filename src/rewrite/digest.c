@@ -287,10 +287,16 @@ lp_status lp_digest_files(lp_context *context, lp_store *store, const lp_write_s
                           lp_error *err)
 {
     const size_t threads = lp_pool_threads(context->compute);
+    const lp_data_file *largest = NULL;
+    for (size_t i = 0; i < files->count; i++) {
+        largest = lp_larger_file(largest, files->items[i]);
+    }
+    const size_t readers =
+        largest ? lp_pool_threads(lp_store_pool(store, largest->location, context)) : 1;
     digest_run run = {
         .reader = {context, store, spec, (int64_t)(lp_memory_available() / 2 / threads)},
         .files = files,
-        .files_per_job = LP_MIN(files->count / (8 * threads) + 1, FILES_PER_JOB),
+        .files_per_job = LP_MIN(files->count / (8 * readers) + 1, FILES_PER_JOB),
         .report_progress = report_progress,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .total = digest,
@@ -301,7 +307,7 @@ lp_status lp_digest_files(lp_context *context, lp_store *store, const lp_write_s
     if (status == LP_OK) {
         const size_t jobs = (files->count + run.files_per_job - 1) / run.files_per_job;
         run.deleted = deleted;
-        status = lp_parallel_for(context->compute, jobs, digest_job, &run, err);
+        status = lp_parallel_read(context, store, largest, jobs, digest_job, &run, err);
     }
     lp_arena_release(&arena);
     return status;

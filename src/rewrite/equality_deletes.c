@@ -97,7 +97,13 @@ static void forget_keys(key_table *table)
 static lp_status probe_and_forget(key_table *table, lp_error *err)
 {
     const size_t count = table->index->targets.count;
-    LP_TRY(lp_parallel_for(table->index->reader->context->compute, count, probe_file, table, err));
+    const lp_delete_reader *reader = table->index->reader;
+    const lp_data_file *largest = NULL;
+    for (size_t i = 0; i < count; i++) {
+        largest = lp_larger_file(largest, table->index->targets.items[i].entry);
+    }
+    LP_TRY(
+        lp_parallel_read(reader->context, reader->store, largest, count, probe_file, table, err));
     memset(table->affected, 0, count * sizeof *table->affected);
     forget_keys(table);
     return LP_OK;

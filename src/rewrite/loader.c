@@ -1,23 +1,28 @@
 #include "rewrite/loader.h"
 
+/* Enough to keep every connection busy, and few enough that the first window comes soon. */
+enum { MOST_FILES = 256 };
+
 static lp_status load(void *argument, size_t index, lp_error *err)
 {
     lp_window *window = argument;
-    return lp_source_open(&window->sources[index], window->store, window->entries[index], err);
+    return lp_source_open_holding(&window->sources[index], window->store, window->entries[index],
+                                  window->most_held, err);
 }
 
 /* A decoded footer takes a few times its stored size, which matters for the tiniest files. */
-static int64_t memory_for(const lp_data_file *file)
+static int64_t memory_for(const lp_data_file *file, int64_t most_held)
 {
-    return LP_MIN(LP_MAX(file->size, 0), LP_PQ_SMALL_FILE) + 16 * LP_KB;
+    return LP_MIN(LP_MAX(file->size, 0), most_held) + 16 * LP_KB;
 }
 
 static lp_status request(lp_loader *loader, lp_window *window, lp_error *err)
 {
     const lp_file_list *files = loader->files;
     size_t end = loader->requested;
-    for (int64_t size = 0; end < files->count; end++) {
-        size += memory_for(files->items[end]);
+    window->most_held = LP_MAX(LP_PQ_SMALL_FILE, loader->window_size);
+    for (int64_t size = 0; end < LP_MIN(files->count, loader->requested + MOST_FILES); end++) {
+        size += memory_for(files->items[end], window->most_held);
         if (size > loader->window_size && end > loader->requested) {
             break;
         }

@@ -10,6 +10,7 @@ typedef struct {
     const lp_data_file *const *entries;
     lp_source *sources;
     size_t count;
+    int64_t most_held; /* a larger file is not fetched whole */
     lp_batch loading;
 } lp_window;
 

@@ -44,33 +44,54 @@ static void vote(ballot *votes, const lp_pq_file *file, double weight)
     }
 }
 
+enum { POLLS = 15 };
+
+typedef struct {
+    lp_store *store;
+    const char *location;
+    int weight;
+    ballot votes;
+} footer_poll;
+
+static lp_status poll_footer(void *argument, size_t index, lp_error *err)
+{
+    footer_poll *poll = (footer_poll *)argument + index;
+    lp_pq_file file = {0};
+    const lp_status status = lp_pq_file_open(&file, poll->store, poll->location, LP_UNKNOWN, err);
+    if (status == LP_OK) {
+        vote(&poll->votes, &file, poll->weight / (double)file.size);
+    }
+    lp_pq_file_close(&file);
+    return status;
+}
+
 /* Reads the footers found at even steps through the inputs' bytes. */
 static lp_status poll_inputs(pass *self, ballot *votes, lp_error *err)
 {
-    enum { POLLS = 15 };
     double total = 0;
     for (size_t i = 0; i < self->inputs->count; i++) {
         total += (double)LP_MAX(self->inputs->items[i]->size, 1);
     }
-    lp_pq_file file = {0};
-    lp_status status = LP_OK;
+    footer_poll polls[POLLS];
+    size_t count = 0;
     double passed = 0;
-    int polled = 0;
-    for (size_t i = 0; i < self->inputs->count && status == LP_OK; i++) {
+    for (size_t i = 0, polled = 0; i < self->inputs->count && count < POLLS; i++) {
         const lp_data_file *entry = self->inputs->items[i];
         passed += (double)LP_MAX(entry->size, 1);
-        const int due = (int)(passed / total * POLLS + 0.5) - polled;
+        const size_t due = (size_t)(passed / total * POLLS + 0.5) - polled;
         if (due > 0) {
-            status =
-                lp_pq_file_open(&file, self->rewriter->store, entry->location, LP_UNKNOWN, err);
-            if (status == LP_OK) {
-                vote(votes, &file, due / (double)file.size);
-            }
+            polls[count++] = (footer_poll){
+                .store = self->rewriter->store, .location = entry->location, .weight = (int)due};
             polled += due;
         }
     }
-    lp_pq_file_close(&file);
-    return status;
+    LP_TRY(lp_parallel_for(self->loader.pool, count, poll_footer, polls, err));
+    for (size_t i = 0; i < count; i++) {
+        for (size_t codec = 0; codec < LP_CODEC_COUNT; codec++) {
+            votes->bytes[codec] += polls[i].votes.bytes[codec];
+        }
+    }
+    return LP_OK;
 }
 
 /* The codec of most input bytes: that is the one whose pages can be reused. */
@@ -235,9 +256,13 @@ static lp_status attempt(const lp_rewriter *rewriter, lp_store *sink, const lp_t
 {
     *out = (lp_pass_result){0};
     const int64_t memory = lp_rewriter_memory(rewriter);
-    const lp_task_budget budget = lp_task_arranges_rows(task)
-                                      ? lp_sorter_budget(rewriter->spec, memory)
-                                      : lp_task_budget_of(rewriter->spec, memory);
+    lp_task_budget budget = lp_task_arranges_rows(task) ? lp_sorter_budget(rewriter->spec, memory)
+                                                        : lp_task_budget_of(rewriter->spec, memory);
+    if (lp_rewriter_waits(rewriter, task)) {
+        /* A sort needs its memory for rows. */
+        lp_task_budget_for_remote(&budget, lp_task_arranges_rows(task) ? memory / 4 : memory,
+                                  lp_task_arranges_rows(task) ? 0 : task->input_bytes);
+    }
     pass self = {.rewriter = rewriter,
                  .task = task,
                  .inputs = inputs,

@@ -14,6 +14,12 @@
 #include "rewrite/pass.h"
 #include "rewrite/sort/sorter.h"
 
+bool lp_rewriter_waits(const lp_rewriter *rewriter, const lp_task *task)
+{
+    lp_store *store = rewriter->store;
+    return task->inputs.count > 0 && store->ops->is_remote(store, task->inputs.items[0]->location);
+}
+
 size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size_t task_count)
 {
     int64_t largest = 0;
@@ -24,11 +30,14 @@ size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size
             sorting = LP_MAX(sorting, lp_sorter_memory_wanted(rewriter->spec, &tasks[i]));
         }
     }
-    const int64_t wanted = LP_MAX(lp_task_memory_wanted(rewriter->spec, largest), sorting);
+    const bool waits = task_count > 0 && lp_rewriter_waits(rewriter, tasks);
+    const int64_t wanted = LP_MAX(lp_task_memory_wanted(rewriter->spec, largest), sorting) +
+                           (waits ? lp_task_memory_in_flight(largest) : 0);
     /* Large row groups come before more tasks: a task alone still spreads over its columns. */
     const int64_t free = (int64_t)(lp_memory_available() / 8 * 7);
     const size_t affordable = (size_t)(free / LP_MAX(wanted, 1));
-    const size_t useful = LP_MIN(lp_pool_threads(rewriter->context->compute), task_count);
+    const size_t threads = lp_pool_threads(rewriter->context->compute);
+    const size_t useful = LP_MIN(waits ? LP_WAITERS_PER_THREAD * threads : threads, task_count);
     const size_t width = LP_MAX(LP_MIN(affordable, useful), 1);
     rewriter->memory = LP_MAX(free / (int64_t)width, 1);
     return width;

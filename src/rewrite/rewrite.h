@@ -24,6 +24,9 @@ static inline int64_t lp_rewriter_memory(const lp_rewriter *rewriter)
     return rewriter->memory > 0 ? rewriter->memory : (int64_t)lp_memory_available();
 }
 
+/* Whether a task waits on a network. Such tasks run on the I/O pool, several for each core. */
+bool lp_rewriter_waits(const lp_rewriter *rewriter, const lp_task *task);
+
 /* Shares the free memory among tasks, and returns how many of these may run at a time. */
 size_t lp_rewrite_share_memory(lp_rewriter *rewriter, const lp_task *tasks, size_t task_count);
 

@@ -17,8 +17,15 @@ int64_t lp_count_deleted(const lp_deleted_rows *deleted, int64_t first, int64_t 
 lp_status lp_source_open(lp_source *source, lp_store *store, const lp_data_file *entry,
                          lp_error *err)
 {
+    return lp_source_open_holding(source, store, entry, LP_PQ_SMALL_FILE, err);
+}
+
+lp_status lp_source_open_holding(lp_source *source, lp_store *store, const lp_data_file *entry,
+                                 int64_t most_held, lp_error *err)
+{
     source->entry = entry;
-    LP_TRY(lp_pq_file_open(&source->file, store, entry->location, entry->size, err));
+    LP_TRY(lp_pq_file_open_holding(&source->file, store, entry->location, entry->size, most_held,
+                                   err));
     if (entry->rows != LP_UNKNOWN && entry->rows != source->file.footer.rows) {
         return lp_fail(err, LP_CORRUPT, "%s holds %" PRId64 " rows, but the table says %" PRId64,
                        entry->location, source->file.footer.rows, entry->rows);
@@ -48,4 +55,18 @@ void lp_source_close(lp_source *source)
 {
     lp_pq_file_close(&source->file);
     *source = (lp_source){0};
+}
+
+lp_status lp_parallel_read(lp_context *context, lp_store *store, const lp_data_file *largest,
+                           size_t count, lp_work work, void *argument, lp_error *err)
+{
+    if (!largest || !store->ops->is_remote(store, largest->location)) {
+        return lp_parallel_for(context->compute, count, work, argument, err);
+    }
+    const size_t threads = lp_pool_threads(context->compute);
+    const int64_t each = 2 * LP_MIN(LP_MAX(largest->size, 0), 128 * LP_MB) + LP_PQ_SMALL_FILE;
+    const size_t affordable = lp_memory_available() / 2 / (size_t)each;
+    lp_batch batch;
+    lp_batch_start(&batch, context->io, count, LP_MAX(affordable, threads), work, argument);
+    return lp_batch_wait(&batch, err);
 }

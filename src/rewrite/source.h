@@ -32,8 +32,25 @@ typedef struct {
 lp_status lp_source_open(lp_source *source, lp_store *store, const lp_data_file *entry,
                          lp_error *err);
 
+/* The same, but a file of up to `most_held` bytes is fetched whole. */
+lp_status lp_source_open_holding(lp_source *source, lp_store *store, const lp_data_file *entry,
+                                 int64_t most_held, lp_error *err);
+
 /* Binds an open source to a target of its own, for reading it apart from any other file. */
 lp_status lp_source_bind_alone(lp_source *source, const lp_write_spec *spec, lp_pq_schema *target,
                                lp_error *err);
 
 void lp_source_close(lp_source *source);
+
+/* `a` may be NULL. */
+static inline const lp_data_file *lp_larger_file(const lp_data_file *a, const lp_data_file *b)
+{
+    return a && a->size >= b->size ? a : b;
+}
+
+/*
+ * lp_parallel_for, over items that each open and read one file at a time, of which `largest` is the
+ * largest. On a remote store more of them run than there are cores, as far as memory allows.
+ */
+lp_status lp_parallel_read(lp_context *context, lp_store *store, const lp_data_file *largest,
+                           size_t count, lp_work work, void *argument, lp_error *err);

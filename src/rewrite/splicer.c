@@ -93,6 +93,22 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
     return LP_OK;
 }
 
+/* Columns that fetch their own ranges mostly wait, so many more of them move at once. */
+static lp_status move_columns(lp_splicer *splicer, lp_error *err)
+{
+    lp_context *context = splicer->rewriter->context;
+    const size_t count = splicer->target->leaf_count;
+    const piece *pieces = (const void *)splicer->pieces.data;
+    for (size_t i = 0; i < splicer->pieces.len / sizeof *pieces; i++) {
+        if (lp_pq_file_waits(&pieces[i].source->file)) {
+            lp_batch batch;
+            lp_batch_start(&batch, context->io, count, FEW_COLUMNS, move_column, splicer);
+            return lp_batch_wait(&batch, err);
+        }
+    }
+    return lp_parallel_for(context->compute, count, move_column, splicer, err);
+}
+
 static int slowest_first(const void *a, const void *b)
 {
     const double first = ((const splice_column *)a)->seconds;
@@ -127,7 +143,7 @@ lp_status lp_splicer_drain(lp_splicer *splicer, lp_error *err)
     if (!splicer->output.writer) {
         LP_TRY(open_output(splicer, err));
     }
-    LP_TRY(lp_parallel_for(context->compute, count, move_column, splicer, err));
+    LP_TRY(move_columns(splicer, err));
     qsort(splicer->columns, count, sizeof *splicer->columns, slowest_first);
     if (splicer->sink) {
         context->progress.bytes_done += (int64_t)splicer->queued;
