@@ -36,13 +36,15 @@ static lp_status put(lp_store *store, const char *location, lp_cursor body, bool
 {
     lp_object_store *self = lp_object_store_of(store);
     lp_http_call call = {.is_commit = if_absent};
+    lp_arena arena = {0};
     lp_address address;
-    lp_status status = lp_address_parse(location, &call.arena, &address, err);
+    lp_status status = lp_address_parse(location, &arena, &address, err);
     if (status == LP_OK) {
         status = self->requests->put(self, &call, &address, body, if_absent, err);
     }
     *maybe_applied = call.maybe_applied;
     lp_http_release(&call);
+    lp_arena_release(&arena);
     return lp_object_report(status, "write", location, err);
 }
 

@@ -5,9 +5,13 @@ import sys
 import uuid
 import warnings
 from contextlib import contextmanager
+from dataclasses import replace
 
 import boto3
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
+from botocore.credentials import Credentials
 
 from support.servers import SERVERS, answers, free_port, left_out, running
 
@@ -78,6 +82,17 @@ class S3:
         """For a test of what moto does not check, such as signatures."""
         if not self.is_minio:
             left_out("MinIO")
+
+    def signed(self, request):
+        """A proxy's request that a test has altered, signed anew."""
+        kept = {
+            name: value
+            for name, value in request.headers.items()
+            if name not in ("authorization", "host", "x-amz-date", "x-amz-content-sha256")
+        }
+        fresh = AWSRequest(request.method, self.endpoint + request.target, kept, request.body)
+        S3SigV4Auth(Credentials(KEY_ID, SECRET), "s3", REGION).add_auth(fresh)
+        return replace(request, headers=dict(fresh.headers))
 
     def new_bucket(self):
         name = f"lake-{uuid.uuid4().hex[:12]}"

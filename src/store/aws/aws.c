@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "base/units.h"
 #include "store/aws/profile.h"
 #include "store/aws/sigv4.h"
 #include "store/location.h"
@@ -134,6 +135,14 @@ void lp_aws_append_host(const char *service, const char *region, lp_buffer *url)
 lp_status lp_aws_read_http_options(const lp_aws *aws, lp_http_options *options, lp_error *err)
 {
     options->ca_file = lp_setting(&aws->profile, "AWS_CA_BUNDLE ca_bundle");
+    const char *attempts = lp_setting(&aws->profile, "AWS_MAX_ATTEMPTS max_attempts");
+    if (attempts &&
+        (lp_parse_integer(attempts, &options->attempts, err) != LP_OK || options->attempts < 1)) {
+        return lp_fail(err, LP_USAGE,
+                       "AWS_MAX_ATTEMPTS or the profile's max_attempts is '%s', which is not a "
+                       "positive number",
+                       attempts);
+    }
     return lp_http_read_options(&aws->settings, aws->prefix, options, err);
 }
 

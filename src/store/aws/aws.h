@@ -35,7 +35,7 @@ void lp_aws_append_host(const char *service, const char *region, lp_buffer *url)
 /* Whether a region's or a bucket's name can stand in a URL as it is. */
 bool lp_aws_is_label(const char *text);
 
-/* lp_http_read_options for the prefix, and AWS_CA_BUNDLE. */
+/* lp_http_read_options for the prefix, AWS_CA_BUNDLE and AWS_MAX_ATTEMPTS. */
 lp_status lp_aws_read_http_options(const lp_aws *aws, lp_http_options *options, lp_error *err);
 
 /* For a call's `sign` hook. A NULL region is lp_aws_region's, or else us-east-1. */

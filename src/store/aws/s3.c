@@ -139,8 +139,8 @@ static lp_status put_object(lp_object_store *store, lp_http_call *call, const lp
     if (if_absent && s3_of(store)->is_sole_writer) {
         lp_object present;
         const lp_status found = head_object(store, call, address, &present, err);
-        lp_http_release(call);
-        call->is_commit = true;
+        lp_http_reset(call);
+        call->maybe_applied = false;
         if (found != LP_NOT_FOUND) {
             return found == LP_OK ? lp_fail(err, LP_CONFLICT, "it exists") : found;
         }
