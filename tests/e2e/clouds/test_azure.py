@@ -131,6 +131,8 @@ def test_a_virtual_machine_asks_its_metadata_server(lakepack, azure, table):
     }
 
 
+@pytest.mark.slow
+@pytest.mark.threaded
 def test_an_app_service_token_is_renewed_before_it_expires(lakepack, azure, table):
     def issue(request):
         assert request.headers["x-identity-header"] == SECRET
@@ -216,6 +218,7 @@ def test_directory_markers_are_not_files(lakepack, azure, table):
     assert [file["location"].rpartition("/")[2] for file in result["files"]] == ["stray"]
 
 
+@pytest.mark.slow
 def test_listings_are_paged_and_deletions_batched(lakepack, azure, table):
     strays = {f"stray {n}+é" for n in range(260)}
     for name in strays:

@@ -1,10 +1,7 @@
 """The promises of every store, kept on Azure, GCS and HDFS."""
 
-import pytest
-
 from support.servers import assert_store_conforms
 
 
-@pytest.mark.threaded
 def test_the_store_conforms(cloud):
     assert_store_conforms(f"{cloud.new_folder()}/t", cloud.settings)

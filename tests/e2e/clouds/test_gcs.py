@@ -163,6 +163,7 @@ def test_a_missing_permission_is_named(lakepack):
     assert "storage.objects.list" in result.text and "Storage Object User" in result.text
 
 
+@pytest.mark.threaded
 def test_what_a_session_did_not_keep_is_sent_again(gcs):
     kept = 256 * 1024
 

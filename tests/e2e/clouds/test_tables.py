@@ -60,7 +60,6 @@ def test_deltalake_goes_on_writing_after_compaction_and_vacuum(lakepack, cloud):
     assert_same_rows(table.to_pyarrow_dataset().to_table(), BATCHES)
 
 
-@pytest.mark.threaded
 def test_an_output_of_several_parts_is_whole(lakepack, cloud, table_on):
     noise = random.Random(1)
     batches = [pa.table({"b": [noise.randbytes(1 << 16) for _ in range(150)]}) for _ in range(2)]
