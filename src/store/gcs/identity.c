@@ -63,8 +63,8 @@ static lp_status exchange_file(const lp_gcs_identity *self, const lp_json *file,
 {
     const char *type = lp_json_text_or(file, "type", "");
     const char *own_url = lp_json_text_or(file, "token_uri", "https://oauth2.googleapis.com/token");
-    const char *url = lp_setting(self->settings, "gcs.oauth2.token-endpoint");
-    lp_token_service service = {.endpoint_setting = "gcs.oauth2.token-endpoint"};
+    const char *url = lp_setting(self->settings, "gcs.token-endpoint");
+    lp_token_service service = {.endpoint_setting = "gcs.token-endpoint"};
     if (strcmp(type, "service_account") == 0) {
         service.source = "the service account";
         service.advice = "check that its key has not been revoked, and this machine's clock";
