@@ -8,9 +8,6 @@ enum {
     LONGEST_REMOTE_FETCH = 8 * FETCH_SIZE,
     HEADER_GUESS = 1024,
     LARGEST_HEADER = 64 * 1024 * 1024, /* old writers put whole values in a page's statistics */
-
-    /* parquet-mr up to 1.2.8 left the dictionary page's header out of the chunk's size. */
-    UNCOUNTED_HEADER = 100,
 };
 
 struct lp_pq_reader {
@@ -65,8 +62,8 @@ void lp_pq_reader_start(lp_pq_reader *reader, const lp_pq_file *file, size_t row
     }
     reader->entries_left = chunk->entries;
     reader->position = chunk->offset;
-    reader->end = LP_MIN(chunk->offset + chunk->size + UNCOUNTED_HEADER, file->size);
-    reader->window = lp_pq_file_held(file, chunk->offset);
+    reader->end = LP_MIN(chunk->offset + chunk->size + LP_PQ_UNCOUNTED_HEADER, file->size);
+    reader->window = lp_pq_file_held_chunk(file, row_group, leaf);
     reader->window.len = LP_MIN(reader->window.len, (size_t)(reader->end - reader->position));
 }
 

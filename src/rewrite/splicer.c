@@ -17,7 +17,7 @@ enum { FEW_COLUMNS = 24 };
 
 /* A stretch of one input row group. */
 typedef struct {
-    const lp_source *source;
+    lp_source *source;
     size_t group;
     int64_t group_start; /* the row group's position in the file */
     int64_t offset;
@@ -93,20 +93,56 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
     return LP_OK;
 }
 
-/* Columns that fetch their own ranges mostly wait, so many more of them move at once. */
+static bool is_whole_group(const piece *each)
+{
+    return each->offset == 0 && each->ends_group;
+}
+
+/*
+ * Fetches each remote file's whole row groups of this step as one range. Tells whether any piece
+ * is left whose columns must fetch their own.
+ */
+static lp_status coalesce_reads(const piece *pieces, size_t count, bool *waits, lp_error *err)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        lp_pq_file *file = &pieces[first].source->file;
+        end = first + 1;
+        if (!lp_pq_file_waits(file)) {
+            continue;
+        }
+        if (is_whole_group(&pieces[first])) {
+            while (end < count && &pieces[end].source->file == file &&
+                   is_whole_group(&pieces[end])) {
+                end++;
+            }
+            LP_TRY(
+                lp_pq_file_hold_groups(file, pieces[first].group, pieces[end - 1].group + 1, err));
+        }
+        *waits |= !is_whole_group(&pieces[first]) || file->span.bytes.len == 0;
+    }
+    return LP_OK;
+}
+
 static lp_status move_columns(lp_splicer *splicer, lp_error *err)
 {
     lp_context *context = splicer->rewriter->context;
-    const size_t count = splicer->target->leaf_count;
+    const size_t columns = splicer->target->leaf_count;
     const piece *pieces = (const void *)splicer->pieces.data;
-    for (size_t i = 0; i < splicer->pieces.len / sizeof *pieces; i++) {
-        if (lp_pq_file_waits(&pieces[i].source->file)) {
-            lp_batch batch;
-            lp_batch_start(&batch, context->io, count, FEW_COLUMNS, move_column, splicer);
-            return lp_batch_wait(&batch, err);
-        }
+    const size_t count = splicer->pieces.len / sizeof *pieces;
+    bool waits = false;
+    lp_status status = coalesce_reads(pieces, count, &waits, err);
+    if (status == LP_OK && waits) {
+        /* Columns that mostly wait move many at once. */
+        lp_batch batch;
+        lp_batch_start(&batch, context->io, columns, FEW_COLUMNS, move_column, splicer);
+        status = lp_batch_wait(&batch, err);
+    } else if (status == LP_OK) {
+        status = lp_parallel_for(context->compute, columns, move_column, splicer, err);
     }
-    return lp_parallel_for(context->compute, count, move_column, splicer, err);
+    for (size_t i = 0; i < count; i++) {
+        lp_pq_file_drop_groups(&pieces[i].source->file);
+    }
+    return status;
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -271,7 +307,7 @@ double lp_splicer_weight(const lp_data_file *entry, const lp_deleted_rows *delet
     return (double)LP_MAX(entry->size, 1) * live;
 }
 
-lp_status lp_splicer_add(lp_splicer *splicer, const lp_source *source, lp_error *err)
+lp_status lp_splicer_add(lp_splicer *splicer, lp_source *source, lp_error *err)
 {
     const lp_pq_footer *footer = &source->file.footer;
     double data_size = 0;

@@ -38,7 +38,7 @@ typedef struct {
 double lp_splicer_weight(const lp_data_file *entry, const lp_deleted_rows *deleted);
 
 /* Takes all of a bound source's live rows. It is borrowed until the next drain. */
-lp_status lp_splicer_add(lp_splicer *splicer, const lp_source *source, lp_error *err);
+lp_status lp_splicer_add(lp_splicer *splicer, lp_source *source, lp_error *err);
 
 /* Moves what is queued, so that the sources can be closed. */
 lp_status lp_splicer_drain(lp_splicer *splicer, lp_error *err);

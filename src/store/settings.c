@@ -52,9 +52,10 @@ lp_status lp_setting_read_file(const char *path, lp_arena *arena, const char **t
     lp_status status = read_all(file, path, &contents, err);
     fclose(file);
     if (status == LP_OK) {
-        lp_cursor bytes = lp_buffer_bytes(&contents);
-        lp_cursor_skip(&bytes, lp_starts_with(lp_buffer_string(&contents), "\xEF\xBB\xBF") ? 3 : 0);
-        *text = lp_arena_copy(arena, lp_cursor_trim(bytes));
+        static const char byte_order_mark[] = "\xEF\xBB\xBF";
+        const char *start = lp_buffer_string(&contents);
+        start += lp_starts_with(start, byte_order_mark) ? strlen(byte_order_mark) : 0;
+        *text = lp_arena_copy(arena, lp_cursor_trim(lp_cursor_of_text(start)));
         status = *text ? LP_OK : lp_no_memory(err);
     }
     lp_buffer_release(&contents);

@@ -130,9 +130,12 @@ def test_a_store_without_bulk_deletes_is_vacuumed_key_by_key(lakepack, s3, proxy
 
 def test_an_interrupt_ends_a_stalled_upload_and_aborts_it(lakepack, s3, proxy, large_table):
     stalled, ended = threading.Event(), threading.Event()
-    proxy.on("PUT", "partNumber", times=None).run(
-        lambda r: stalled.set() or (ended.wait() and None)
-    )
+
+    def stall(request):
+        stalled.set()
+        ended.wait()
+
+    proxy.on("PUT", "partNumber", times=None).run(stall)
     before = large_table.objects()
     command = lakepack.command("optimize", large_table, "--all")
     process = subprocess.Popen(command, env=lakepack.env, stderr=subprocess.PIPE, text=True)

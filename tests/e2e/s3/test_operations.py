@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import deltalake
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
@@ -65,6 +66,18 @@ def test_large_files_are_read_in_ranges_and_written_in_parts(lakepack, s3, proxy
     reads = len(proxy.sent("GET", r"\.parquet$"))
     assert reads == 2 * 3 if memory == "1GB" else 2 * 3 < reads < 36
     assert s3.open_uploads(table.bucket) == []
+    table.assert_intact()
+
+
+def test_the_small_row_groups_of_a_large_file_share_requests(lakepack, s3, proxy, tmp_path):
+    table = DeltaInBucket(s3, tmp_path).create()
+    table.written.append(rows(*range(9000), blob_size=2048))
+    groups_of_30 = deltalake.WriterProperties(max_row_group_size=30)
+    options = {"mode": "append", "storage_options": s3.env, "writer_properties": groups_of_30}
+    deltalake.write_deltalake(table.location, table.written[0], **options)
+    lakepack("optimize", table, "--all", "--memory", "100MB")
+    assert 1 < len(proxy.sent("GET", r"\.parquet$")) < 30
+    assert table.operations()[0] == "OPTIMIZE"
     table.assert_intact()
 
 
