@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "catalog/config.h"
 #include "codec/json.h"
 #include "store/store.h"
 
@@ -30,8 +31,19 @@ typedef struct {
 lp_json *lp_catalog_push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name);
 
 typedef struct {
-    /* Adds each table's name, as `load` takes it, in order. */
-    lp_status (*list)(lp_catalog *catalog, lp_arena *arena, lp_texts *names, lp_error *err);
+    /*
+     * Adds each table's name, as `load` takes it. It may leave out those that do not start with
+     * `prefix`, in any case.
+     */
+    lp_status (*list)(lp_catalog *catalog, const char *prefix, lp_arena *arena, lp_texts *names,
+                      lp_error *err);
+
+    /*
+     * Where a table lies that is opened by its location and not by `load`, such as a Delta table;
+     * else NULL. A catalog that has only Iceberg tables leaves this out.
+     */
+    lp_status (*locate)(lp_catalog *catalog, const char *name, lp_arena *arena,
+                        const char **location, lp_error *err);
 
     /* Reads a table's current state into `arena`. LP_NOT_FOUND says what exists instead. */
     lp_status (*load)(lp_catalog *catalog, const char *name, lp_arena *arena, lp_catalog_table *out,
@@ -46,16 +58,28 @@ typedef struct {
     lp_status (*commit)(lp_catalog *catalog, const lp_catalog_table *base,
                         const lp_catalog_change *change, lp_error *err);
 
+    /* Releases what the backend holds outside the catalog's arena. May be left out. */
     void (*close)(lp_catalog *catalog);
 } lp_catalog_ops;
 
 struct lp_catalog {
     const lp_catalog_ops *ops;
-    lp_store *store; /* borrowed */
+    lp_store *store;     /* borrowed */
+    lp_context *context; /* borrowed */
+    lp_catalog_config config;
+    const char *label; /* for messages; unlike the URI, it holds no secret */
+    lp_arena arena;    /* for what opening finds out */
 };
 
-/* Opens a catalog by URI. It never creates one. The store is borrowed until it is closed. */
-lp_status lp_catalog_open(lp_store *store, const char *uri, lp_catalog **out, lp_error *err);
+/*
+ * Opens the catalog that the settings `type` and `uri` describe. It never creates one. The context
+ * and the store are borrowed until it is closed, and the caller gives the store its settings.
+ */
+lp_status lp_catalog_open(lp_context *context, lp_store *store, const lp_catalog_config *config,
+                          lp_catalog **out, lp_error *err);
+
+/* Adds to an error the tables that lie near a name that was not found. */
+void lp_catalog_note_tables(lp_catalog *catalog, const char *name, lp_error *err);
 
 /* Takes NULL. */
 void lp_catalog_close(lp_catalog *catalog);

@@ -27,7 +27,8 @@ static lp_status commit(lp_catalog *catalog, const lp_catalog_table *base,
     lp_status status =
         lp_metadata_file_write_fresh(catalog->store, location, lp_buffer_bytes(body), err);
     if (status == LP_OK) {
-        status = swap(catalog, base, location, err);
+        const lp_catalog_table written = {.metadata_location = location, .metadata = next.metadata};
+        status = swap(catalog, base, &written, err);
     }
     if (status == LP_OK) {
         lp_metadata_file_discard(catalog->store, next.obsolete.items, next.obsolete.count);

@@ -299,20 +299,8 @@ lp_status lp_version_hint_create(lp_store *store, const char *root, const lp_jso
 }
 
 /* A path names one table, and there is nothing to enumerate. */
-static lp_status list(lp_catalog *catalog, lp_arena *arena, lp_texts *names, lp_error *err)
-{
-    (void)catalog, (void)arena, (void)names;
-    return lp_fail(err, LP_USAGE, "listing tables needs a catalog");
-}
-
-static void close_catalog(lp_catalog *catalog)
-{
-    (void)catalog;
-}
-
 lp_catalog lp_version_hint_catalog(lp_store *store)
 {
-    static const lp_catalog_ops ops = {
-        .list = list, .load = load, .commit = commit, .close = close_catalog};
+    static const lp_catalog_ops ops = {.load = load, .commit = commit};
     return (lp_catalog){.ops = &ops, .store = store};
 }

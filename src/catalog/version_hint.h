@@ -8,7 +8,7 @@
 
 #include "catalog/catalog.h"
 
-/* It holds nothing, so it may be copied and need not be closed. */
+/* It only loads and commits. It holds nothing, so it may be copied, and is not closed. */
 lp_catalog lp_version_hint_catalog(lp_store *store);
 
 /* Writes the first version of a table. LP_REFUSED if the folder holds one. */

@@ -7,10 +7,16 @@
 #include "store/commit_safety.h"
 
 static const lp_parameter global_parameters[] = {
-    [LP_GLOBAL_CATALOG] = {.name = "catalog",
-                           .type = LP_PARAMETER_TEXT,
-                           .placeholder = "URI",
-                           .help = "Where table names are looked up, such as sqlite:///catalog.db"},
+    [LP_GLOBAL_CATALOG] =
+        {.name = "catalog",
+         .type = LP_PARAMETER_TEXT,
+         .placeholder = "CATALOG",
+         .help = "A configured name, a folder, or a URI such as sqlite:///catalog.db"},
+    [LP_GLOBAL_CONFIG] = {.name = "config",
+                          .type = LP_PARAMETER_TEXT,
+                          .placeholder = "FILE",
+                          .help = "The YAML file of catalogs and storage settings",
+                          .default_rule = "$XDG_CONFIG_HOME/lakepack/config.yaml"},
     [LP_GLOBAL_JSON] = {.name = "json",
                         .type = LP_PARAMETER_FLAG,
                         .help = "Print one JSON object, for a failure too"},

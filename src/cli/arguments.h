@@ -10,6 +10,7 @@
 extern const lp_operation lp_global_options;
 enum {
     LP_GLOBAL_CATALOG,
+    LP_GLOBAL_CONFIG,
     LP_GLOBAL_JSON,
     LP_GLOBAL_QUIET,
     LP_GLOBAL_THREADS,

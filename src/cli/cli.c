@@ -26,6 +26,16 @@ static lp_status choose_spill_dir(const lp_argument *given, const char **out, lp
     return LP_OK;
 }
 
+static lp_status load_config(const lp_argument *globals, lp_config *config, lp_error *err)
+{
+    const char *safety = globals[LP_GLOBAL_COMMIT_SAFETY].text;
+    LP_TRY(lp_config_load(globals[LP_GLOBAL_CONFIG].text, config, err));
+    LP_TRY_ALLOC(!safety ||
+                     lp_properties_set(&config->storage, &config->arena, LP_COMMIT_SAFETY, safety),
+                 err);
+    return LP_OK;
+}
+
 static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store)(lp_store *),
                               lp_session *session, lp_error *err)
 {
@@ -36,12 +46,8 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     lp_memory_set_limit((size_t)globals[LP_GLOBAL_MEMORY].number);
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
                           &context->compute, err));
-    const size_t io_threads = IO_THREADS_PER_THREAD * lp_pool_threads(context->compute);
-    LP_TRY(lp_pool_create(LP_MIN(LP_MAX(io_threads, FEWEST_IO_THREADS), MOST_IO_THREADS),
-                          &context->io, err));
-    lp_property safety = {LP_COMMIT_SAFETY, globals[LP_GLOBAL_COMMIT_SAFETY].text};
-    const lp_properties given = {.items = &safety, .count = safety.value != NULL};
-    LP_TRY(lp_store_open(context, &given, &session->store, err));
+    LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
+    LP_TRY(lp_store_open(context, &session->config->storage, &session->store, err));
     if (wrap_store) {
         LP_TRY_ALLOC(session->store = wrap_store(session->store), err);
     }
@@ -63,7 +69,8 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
                      lp_printer *printer)
 {
     lp_context context = {0};
-    lp_session session = {.context = &context, .rows = &printer->sink};
+    lp_config config;
+    lp_session session = {.context = &context, .config = &config, .rows = &printer->sink};
     lp_progress_bar bar = {0};
     lp_arena arena = {0};
     lp_json *result = NULL;
@@ -72,7 +79,10 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
     lp_prompt prompt;
     session.confirmer = lp_prompt_open(&prompt, printer, &bar, &context);
     lp_signals_cancel(&context);
-    lp_status status = open_session(line->globals.arguments, wrap_store, &session, &err);
+    lp_status status = load_config(line->globals.arguments, &config, &err);
+    if (status == LP_OK) {
+        status = open_session(line->globals.arguments, wrap_store, &session, &err);
+    }
     if (status == LP_OK) {
         if (!printer->quiet) {
             lp_progress_bar_start(&bar, &context.progress);
@@ -81,6 +91,7 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
         lp_progress_bar_stop(&bar);
     }
     close_session(&session);
+    lp_config_release(&config);
     lp_printer_report(printer, result, status, &err);
     lp_signals_cancel(NULL);
     lp_arena_release(&arena);

@@ -121,6 +121,10 @@ static bool is_hidden(const lp_printer *printer, const lp_json *result)
 void lp_printer_show_warnings(lp_printer *printer, const lp_json *result)
 {
     const lp_json *warnings = lp_json_get(result, "warnings");
+    if (warnings != printer->warned_of) { /* a pattern has a result for each table */
+        printer->warned_of = warnings;
+        printer->warnings = 0;
+    }
     while (printer->warnings < lp_json_count(warnings) && !printer->quiet) {
         lp_screen_line(&printer->errors, "lakepack: warning: %s",
                        lp_json_as_text(lp_json_at(warnings, printer->warnings++)));
@@ -146,6 +150,40 @@ static void print_error(lp_printer *printer, lp_status status, const char *messa
                    operation ? " " : "");
 }
 
+static void show_result(lp_printer *printer, const lp_json *result, bool succeeded)
+{
+    const lp_view *view = lp_view_of(printer->operation);
+    if (view->show && !is_hidden(printer, result)) {
+        view->show(result, succeeded, &printer->out);
+    }
+}
+
+/* The results of a pattern, each under its table's name. */
+static void show_tables(lp_printer *printer, const lp_json *tables)
+{
+    const lp_operation *operation = printer->operation;
+    const lp_view *view = lp_view_of(operation);
+    for (size_t i = 0; i < lp_json_count(tables); i++) {
+        const lp_json *result = lp_json_at(tables, i);
+        const char *name = lp_json_text_or(result, "table", "");
+        const char *failure = lp_json_text_or(lp_json_get(result, "error"), "message", NULL);
+        if (lp_json_get(result, "location") && !is_hidden(printer, result)) {
+            const lp_json *rows =
+                view->show_row ? lp_json_get(result, operation->rows_column) : NULL;
+            lp_screen_line(&printer->out, "== %s ==", name);
+            for (size_t j = 0; view->show_row && j < lp_json_count(rows); j++) {
+                view->show_row(lp_json_at(rows, j), &printer->out);
+            }
+            show_result(printer, result, !failure);
+            lp_screen_newline(&printer->out);
+        }
+        if (failure) {
+            lp_screen_flush(&printer->out);
+            lp_screen_line(&printer->errors, "lakepack: %s: %s", name, failure);
+        }
+    }
+}
+
 /* Whether the command stopped only because its rows could not be written. */
 static bool stopped_by_output(const lp_printer *printer, lp_status status)
 {
@@ -159,8 +197,10 @@ void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status sta
     const char *message = status == LP_OK ? NULL : lp_error_text(err, text);
     if (printer->json) {
         end_json(printer, result, status, message);
-    } else if (result && !is_hidden(printer, result) && lp_view_of(printer->operation)->show) {
-        lp_view_of(printer->operation)->show(result, status == LP_OK, &printer->out);
+    } else if (lp_json_get(result, "pattern")) {
+        show_tables(printer, lp_json_get(result, "tables"));
+    } else if (result) {
+        show_result(printer, result, status == LP_OK);
     }
     lp_screen_flush(&printer->out);
     lp_printer_show_warnings(printer, result);

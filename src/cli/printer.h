@@ -14,7 +14,8 @@ typedef struct {
     lp_screen out;
     lp_screen errors;
     size_t rows;
-    size_t warnings; /* those shown so far */
+    const lp_json *warned_of;
+    size_t warnings; /* those of it that have been shown */
     lp_buffer text;
 } lp_printer;
 

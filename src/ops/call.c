@@ -4,8 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "store/location.h"
-#include "table/iceberg/iceberg.h"
+#include "ops/pattern.h"
 
 const char *lp_status_code(lp_status status)
 {
@@ -60,8 +59,8 @@ static void complete_result(lp_call *call)
     }
 }
 
-lp_status lp_operation_run(const lp_session *session, const lp_request *request, lp_arena *arena,
-                           lp_json **result, lp_error *err)
+lp_status lp_call_run(const lp_session *session, const lp_request *request, const lp_target *target,
+                      lp_arena *arena, lp_json **result, lp_error *err)
 {
     const lp_operation *operation = request->operation;
     assert(!lp_request_missing(request));
@@ -70,7 +69,8 @@ lp_status lp_operation_run(const lp_session *session, const lp_request *request,
                     .request = request,
                     .arguments = request->arguments,
                     .result = *result,
-                    .arena = arena};
+                    .arena = arena,
+                    .target = target};
     lp_json_set(arena, call.result, "warnings", lp_json_array(arena));
     if (operation->rows_column && !session->rows) {
         lp_json_set(arena, call.result, operation->rows_column, lp_json_array(arena));
@@ -78,7 +78,7 @@ lp_status lp_operation_run(const lp_session *session, const lp_request *request,
 
     const lp_status status = operation->run(&call, err);
     lp_table_close(call.table);
-    lp_catalog_close(call.catalog);
+    lp_target_close(session, &call.own_target);
     lp_arena_release(&call.scratch);
     if (status == LP_OK) {
         complete_result(&call);
@@ -92,25 +92,23 @@ lp_status lp_operation_run(const lp_session *session, const lp_request *request,
     return status;
 }
 
-static bool is_path(const char *table)
+lp_status lp_operation_run(const lp_session *session, const lp_request *request, lp_arena *arena,
+                           lp_json **result, lp_error *err)
 {
-    return strchr(table, '/') || table[0] == '.' || lp_location_scheme(table).len > 0;
+    bool is_pattern;
+    *result = NULL;
+    LP_TRY(lp_pattern_detect(session, request, &is_pattern, err));
+    return is_pattern ? lp_pattern_run(session, request, arena, result, err)
+                      : lp_call_run(session, request, NULL, arena, result, err);
 }
 
 static lp_status open_newest(lp_call *call, const char *table, lp_error *err)
 {
-    const lp_session *session = call->session;
-    if (session->catalog && !is_path(table)) {
-        LP_TRY(lp_catalog_open(session->store, session->catalog, &call->catalog, err));
-        return lp_iceberg_open_name(session->context, session->store, call->catalog, table,
-                                    &call->table, err);
+    if (!call->target) {
+        LP_TRY(lp_target_open(call->session, table, &call->own_target, err));
+        call->target = &call->own_target;
     }
-    const lp_status status =
-        lp_table_open(session->context, session->store, table, &call->table, err);
-    if (status == LP_NOT_FOUND && !is_path(table) && strchr(table, '.')) {
-        lp_error_note(err, "if that is a table's name, give its --catalog");
-    }
-    return status;
+    return lp_target_open_table(call->session, call->target, &call->table, err);
 }
 
 lp_status lp_call_open_newest(lp_call *call, lp_error *err)

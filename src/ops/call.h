@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "catalog/catalog.h"
-#include "ops/operation.h"
-#include "table/table.h"
+#include "ops/target.h"
 
 struct lp_call {
     const lp_session *session;
@@ -18,14 +16,19 @@ struct lp_call {
     lp_arena scratch; /* lasts as long as the call */
 
     lp_table *table; /* set by lp_call_open_table */
-    lp_catalog *catalog;
+    const lp_target *target;
+    lp_target own_target;
 };
+
+/* Runs a request on one table: `target`, or for NULL the one that the request names. */
+lp_status lp_call_run(const lp_session *session, const lp_request *request, const lp_target *target,
+                      lp_arena *arena, lp_json **result, lp_error *err);
 
 /* The parameters that lp_call_open_table reads, and the columns that it fills. */
 #define LP_TABLE_PARAMETER \
     { \
         .name = "table", .type = LP_PARAMETER_TEXT, .placeholder = "TABLE", \
-        .help = "A path or URL; or namespace.table, with a catalog", .positional = true, \
+        .help = "A path or URL, or [catalog.]namespace.table", .positional = true, \
         .required = true, .remote = true \
     }
 #define LP_VERSION_PARAMETER \

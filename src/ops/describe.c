@@ -6,6 +6,7 @@
 #include "ops/call.h"
 #include "ops/deletes.h"
 #include "ops/layout_report.h"
+#include "ops/pattern.h"
 #include "ops/registry.h"
 #include "ops/result.h"
 #include "plan/sizes.h"
@@ -17,6 +18,7 @@ static const lp_parameter parameters[] = {
     [PARTITIONS] = {"partitions", LP_PARAMETER_FLAG, .help = "List each partition", .remote = true},
     [KEYS] = LP_KEYS_PARAMETER,
     [VERSION] = LP_VERSION_PARAMETER,
+    LP_TOP_PARAMETER,
     {0},
 };
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "catalog/config.h"
 #include "codec/json.h"
 #include "store/store.h"
 
@@ -132,6 +133,7 @@ struct lp_confirmer {
 typedef struct {
     lp_context *context;
     lp_store *store;
+    const lp_config *config; /* may be NULL */
     const char *catalog;     /* where table names are looked up, or NULL */
     lp_row_sink *rows;       /* may be NULL */
     lp_confirmer *confirmer; /* NULL if there is nobody to ask */
@@ -139,7 +141,7 @@ typedef struct {
 
 /*
  * Runs a request. The result, an object in `arena`, is there after a failure too, with what had
- * been found or committed by then. It is NULL only if memory ran out.
+ * been found or committed by then. It is NULL if memory ran out or nothing could start.
  */
 lp_status lp_operation_run(const lp_session *session, const lp_request *request, lp_arena *arena,
                            lp_json **result, lp_error *err);

@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "ops/compact.h"
+#include "ops/pattern.h"
 #include "ops/registry.h"
 
 enum {
@@ -87,6 +88,7 @@ static const lp_parameter parameters[] = {
                    .remote = true},
     [DRY_RUN] = {"dry_run", LP_PARAMETER_FLAG, .help = "Show the plan, and change nothing",
                  .remote = true},
+    LP_TOP_PARAMETER,
     {0},
 };
 

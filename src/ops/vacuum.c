@@ -31,6 +31,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "ops/confirm.h"
+#include "ops/pattern.h"
 #include "ops/registry.h"
 #include "ops/result.h"
 #include "plan/retention.h"
@@ -76,6 +77,7 @@ static const lp_parameter parameters[] = {
                .help = "Allow a retention or an orphan age below its default"},
     [DRY_RUN] = LP_DRY_RUN_PARAMETER,
     [YES] = LP_YES_PARAMETER,
+    LP_TOP_PARAMETER,
     {0},
 };
 

@@ -71,9 +71,11 @@ static void tables_are_listed_by_their_shortest_distinct_names(void **state)
     lp_catalog *catalog;
     lp_texts names = {0};
     expect_ok(lp_store_open(NULL, NULL, &store, &error));
-    expect_ok(
-        lp_catalog_open(store, lp_arena_format(&arena, "sqlite:///%s", path), &catalog, &error));
-    expect_ok(catalog->ops->list(catalog, &arena, &names, &error));
+    lp_catalog_config config = {0};
+    assert_true(lp_properties_set(&config.settings, &arena, "uri",
+                                  lp_arena_format(&arena, "sqlite:///%s", path)));
+    expect_ok(lp_catalog_open(NULL, store, &config, &catalog, &error));
+    expect_ok(catalog->ops->list(catalog, "", &arena, &names, &error));
     unlink(path);
     static const char *const EXPECTED[] = {"a.b.u", "prod.db.t", "test.db.t"};
     assert_int_equal(names.count, LP_COUNT(EXPECTED));

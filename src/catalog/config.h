@@ -1,0 +1,39 @@
+/*
+ * config.h: the catalogs and storage settings that a user has configured.
+ *
+ * Each source is laid over the one before, key by key: .pyiceberg.yaml, our own file, and the
+ * PYICEBERG_CATALOG__* variables. Keys are in lower case, and nested maps are joined with dots.
+ */
+#pragma once
+
+#include "model/properties.h"
+
+typedef struct {
+    const char *name; /* NULL for one that was given by URI */
+    lp_properties settings;
+} lp_catalog_config;
+
+/* Zero is empty. */
+typedef struct {
+    lp_arena arena;
+    LP_LIST(lp_catalog_config) catalogs;
+    const char *default_catalog;
+    lp_properties storage; /* for every location */
+
+    /* Why .pyiceberg.yaml could not be read, which concerns only those who name a catalog. */
+    const char *pyiceberg_fault;
+} lp_config;
+
+/* A NULL path is the default file, which may be absent. Release `out` after a failure too. */
+lp_status lp_config_load(const char *path, lp_config *out, lp_error *err);
+
+/* NULL if none has that name. Case does not count, and `_` is `-`, as in a variable's name. */
+const lp_catalog_config *lp_config_find(const lp_config *config, lp_cursor name);
+
+/* Adds the configured names to an error. */
+void lp_config_note_catalogs(const lp_config *config, const char *typed, lp_error *err);
+
+/* LP_USAGE, with the keys that exist, for one that neither we nor pyiceberg would read. */
+lp_status lp_config_check_key(const char *key, lp_error *err);
+
+void lp_config_release(lp_config *config);

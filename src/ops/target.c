@@ -1,0 +1,226 @@
+#include "ops/target.h"
+
+#include <sys/stat.h>
+
+#include "base/ascii.h"
+#include "store/location.h"
+#include "store/settings.h"
+#include "table/iceberg/iceberg.h"
+
+static const lp_config *config_of(const lp_session *session)
+{
+    static const lp_config none = {0};
+    return session->config ? session->config : &none;
+}
+
+static bool is_path(const char *text)
+{
+    return strchr(text, '/') || text[0] == '.' || lp_location_scheme(text).len > 0;
+}
+
+static bool exists(const char *path)
+{
+    struct stat found;
+    return lstat(path, &found) == 0;
+}
+
+/* Without --catalog, "orders" is a folder, and so is "sales.orders" if there is one. */
+static bool is_name(const lp_session *session, const char *table)
+{
+    return !is_path(table) && (session->catalog || (strpbrk(table, ".*?") && !exists(table)));
+}
+
+bool lp_target_is_pattern(const lp_session *session, const char *table)
+{
+    return strpbrk(table, "*?") && is_name(session, table);
+}
+
+/* A URL of a store names a folder; any other URI names a service. */
+static bool is_folder(const char *chosen)
+{
+    static const char *const STORES[] = {"file", "s3",   "s3a",     "s3n",     "gs",
+                                         "gcs",  "abfs", "abfss",   "wasb",    "wasbs",
+                                         "az",   "hdfs", "webhdfs", "swebhdfs"};
+    const size_t length = strcspn(chosen, ":/");
+    for (size_t i = 0; i < LP_COUNT(STORES) && chosen[length] == ':'; i++) {
+        if (lp_cursor_is_word(lp_cursor_of(chosen, length), STORES[i])) {
+            return true;
+        }
+    }
+    return chosen[length] != ':';
+}
+
+static lp_status check_readable(const lp_config *config, lp_error *err)
+{
+    return config->pyiceberg_fault ? lp_fail(err, LP_USAGE, "%s", config->pyiceberg_fault) : LP_OK;
+}
+
+static lp_status report_unknown(const lp_config *config, const char *name, lp_error *err)
+{
+    lp_error_set(err, "there is no catalog named '%s'", name);
+    lp_config_note_catalogs(config, name, err);
+    return LP_USAGE;
+}
+
+/* The configured catalog whose warehouse is the nearest around a location, or NULL. */
+static const lp_catalog_config *find_owner(const lp_config *config, const char *location)
+{
+    const lp_catalog_config *owner = NULL;
+    size_t longest = 0;
+    for (size_t i = 0; i < config->catalogs.count; i++) {
+        const char *root = lp_setting(&config->catalogs.items[i].settings, "warehouse");
+        if (root && strlen(root) > longest &&
+            (lp_location_below(root, location) || strcmp(root, location) == 0)) {
+            owner = &config->catalogs.items[i];
+            longest = strlen(root);
+        }
+    }
+    return owner;
+}
+
+/* What --catalog says: a configured name, a URI or a folder. */
+static lp_status read_choice(const lp_config *config, const char *chosen, lp_arena *arena,
+                             lp_catalog_config *out, lp_error *err)
+{
+    if (!is_path(chosen) && !strchr(chosen, ':')) {
+        LP_TRY(check_readable(config, err));
+        const lp_catalog_config *named = lp_config_find(config, lp_cursor_of_text(chosen));
+        if (named) {
+            *out = *named;
+            return LP_OK;
+        }
+        LP_TRY(exists(chosen) ? LP_OK : report_unknown(config, chosen, err));
+    }
+    lp_properties *settings = &out->settings;
+    if (!is_folder(chosen)) {
+        return lp_properties_set(settings, arena, "uri", chosen) ? LP_OK : lp_no_memory(err);
+    }
+    const lp_catalog_config *owner = find_owner(config, chosen);
+    for (size_t i = 0; owner && i < owner->settings.count; i++) {
+        LP_TRY_ALLOC(LP_PUSH(arena, settings, owner->settings.items[i]), err);
+    }
+    LP_TRY_ALLOC(lp_properties_set(settings, arena, "type", "warehouse") &&
+                     lp_properties_set(settings, arena, "warehouse", chosen),
+                 err);
+    return LP_OK;
+}
+
+/* `*out` is NULL if there is no default. */
+static lp_status find_default(const lp_config *config, const lp_catalog_config **out, lp_error *err)
+{
+    const char *name = config->default_catalog;
+    *out = lp_config_find(config, lp_cursor_of_text(name ? name : "default"));
+    if (!*out && name) {
+        LP_TRY_NOTE(report_unknown(config, name, err), err, "it is the default-catalog");
+    }
+    *out = !*out && config->catalogs.count == 1 ? config->catalogs.items : *out;
+    return LP_OK;
+}
+
+/* Finds the catalog of a name, and takes the catalog's own name off it. */
+static lp_status choose_catalog(const lp_session *session, lp_target *target,
+                                lp_catalog_config *chosen, lp_error *err)
+{
+    const lp_config *config = config_of(session);
+    const char *dot = strchr(target->name, '.');
+    const bool has_three_parts = dot && strchr(dot + 1, '.');
+    const lp_catalog_config *named =
+        dot ? lp_config_find(config, lp_cursor_of(target->name, (size_t)(dot - target->name)))
+            : NULL;
+    if (session->catalog) {
+        const bool is_repeated = named && has_three_parts && named->name == chosen->name;
+        target->name = is_repeated ? dot + 1 : target->name;
+        return LP_OK;
+    }
+    LP_TRY(check_readable(config, err));
+    const lp_catalog_config *usual = NULL;
+    LP_TRY(named && has_three_parts ? LP_OK : find_default(config, &usual, err));
+    target->may_name_catalog = has_three_parts && !named;
+    if (usual) {
+        *chosen = *usual;
+    } else if (named) {
+        *chosen = *named;
+        target->name = dot + 1;
+    } else {
+        lp_error_set(err, "'%s' is no folder; to look it up as a name, give its --catalog",
+                     target->name);
+        lp_config_note_catalogs(config, NULL, err);
+        return LP_NOT_FOUND;
+    }
+    return LP_OK;
+}
+
+static lp_status open_target(const lp_session *session, lp_target *target, lp_arena *scratch,
+                             lp_error *err)
+{
+    const lp_config *config = config_of(session);
+    const bool has_catalog = is_name(session, target->name);
+    const lp_catalog_config *owner = has_catalog ? NULL : find_owner(config, target->name);
+    lp_catalog_config chosen = {0};
+    LP_TRY(session->catalog ? read_choice(config, session->catalog, scratch, &chosen, err) : LP_OK);
+    LP_TRY(has_catalog ? choose_catalog(session, target, &chosen, err) : LP_OK);
+    chosen = owner && !chosen.name ? *owner : chosen;
+    if (chosen.settings.count > 0) {
+        const lp_store_scope everywhere = {.prefix = "", .settings = &chosen.settings};
+        target->has_configured_store = true;
+        LP_TRY(session->store->ops->configure(session->store, &everywhere, err));
+    }
+    if (!has_catalog) {
+        return LP_OK;
+    }
+    const lp_status status =
+        lp_catalog_open(session->context, session->store, &chosen, &target->catalog, err);
+    if (status != LP_OK && chosen.name) {
+        lp_error_note(err, "opening the catalog '%s'", chosen.name);
+    }
+    return status;
+}
+
+lp_status lp_target_open(const lp_session *session, const char *table, lp_target *out,
+                         lp_error *err)
+{
+    lp_arena scratch = {0};
+    *out = (lp_target){.name = table};
+    const lp_status status = open_target(session, out, &scratch, err);
+    lp_arena_release(&scratch);
+    return status;
+}
+
+void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err)
+{
+    if (target->may_name_catalog) {
+        lp_config_note_catalogs(config_of(session), NULL, err);
+    }
+}
+
+lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
+                               lp_error *err)
+{
+    lp_catalog *catalog = target->catalog;
+    lp_arena scratch = {0};
+    const char *location = catalog ? NULL : target->name;
+    lp_status status = catalog && catalog->ops->locate
+                           ? catalog->ops->locate(catalog, target->name, &scratch, &location, err)
+                           : LP_OK;
+    if (status == LP_OK) {
+        status = location ? lp_table_open(session->context, session->store, location, out, err)
+                          : lp_iceberg_open_name(session->context, session->store, catalog,
+                                                 target->name, out, err);
+    }
+    lp_arena_release(&scratch);
+    if (status == LP_NOT_FOUND) {
+        lp_target_note_catalogs(session, target, err);
+    }
+    return status;
+}
+
+void lp_target_close(const lp_session *session, lp_target *target)
+{
+    lp_catalog_close(target->catalog);
+    if (target->has_configured_store) {
+        lp_error ignored;
+        (void)session->store->ops->configure(session->store, &(lp_store_scope){.prefix = ""},
+                                             &ignored);
+    }
+    *target = (lp_target){0};
+}

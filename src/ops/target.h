@@ -1,0 +1,34 @@
+/*
+ * target.h: from what a user calls a table to the table: a location, or a name in a catalog.
+ *
+ * While a target is open, the session's store has its catalog's storage settings.
+ */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "ops/operation.h"
+#include "table/table.h"
+
+/* Zero is closed. */
+typedef struct {
+    lp_catalog *catalog;   /* NULL for a location */
+    const char *name;      /* within the catalog, or the location; borrowed */
+    bool may_name_catalog; /* its first part may be a mistyped catalog's name */
+    bool has_configured_store;
+} lp_target;
+
+/* Whether it is a name with * or ?, which stands for several tables. */
+bool lp_target_is_pattern(const lp_session *session, const char *table);
+
+/* Opens the catalog, if there is one. Close the target after a failure too. */
+lp_status lp_target_open(const lp_session *session, const char *table, lp_target *out,
+                         lp_error *err);
+
+/* Opens the newest version. The target must outlive it. */
+lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
+                               lp_error *err);
+
+/* Adds to an LP_NOT_FOUND what else the user may have meant. */
+void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err);
+
+void lp_target_close(const lp_session *session, lp_target *target);
