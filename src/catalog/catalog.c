@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 
+#include <assert.h>
 #include <strings.h>
 
 #include "base/ascii.h"
@@ -129,8 +130,9 @@ lp_status lp_catalog_open(lp_context *context, lp_store *store, const lp_catalog
                           lp_catalog **out, lp_error *err)
 {
     *out = NULL;
-    const lp_catalog_backend *backend;
+    const lp_catalog_backend *backend = NULL;
     LP_TRY(choose_backend(&config->settings, &backend, err));
+    assert(backend);
     lp_catalog *catalog = lp_alloc_zeroed(1, backend->size);
     LP_TRY_ALLOC(catalog, err);
     *catalog = (lp_catalog){.ops = &backend->ops, .store = store, .context = context};

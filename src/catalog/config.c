@@ -174,7 +174,7 @@ static lp_status add_file(lp_config *config, const char *path, bool is_ours, lp_
     if (status == LP_OK) {
         status = root || is_ours ? need_map(root, "the file", err) : LP_NOT_FOUND;
     }
-    for (size_t i = 0; status == LP_OK && i < lp_json_count(root); i++) {
+    for (size_t i = 0; status == LP_OK && root && i < lp_json_count(root); i++) {
         status = add_section(config, &root->members.items[i], is_ours, err);
     }
     if (status == LP_USAGE) {

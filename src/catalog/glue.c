@@ -212,7 +212,7 @@ static lp_status get_table(glue_catalog *catalog, const char *name, lp_arena *ar
                            lp_metastore_entry *entry, lp_json **table, lp_error *err)
 {
     LP_TRY(lp_metastore_parse_name(name, arena, entry, err));
-    lp_json *reply;
+    lp_json *reply = NULL;
     lp_json *request = lp_json_object(arena);
     lp_json_set_text(arena, request, "DatabaseName", entry->database);
     lp_json_set_text(arena, request, "Name", entry->table);

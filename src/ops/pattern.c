@@ -106,7 +106,7 @@ static lp_status record(sweep *s, const char *name, const lp_json *result, lp_st
     lp_arena *arena = s->arena;
     lp_json *entry = lp_json_push(arena, s->tables, lp_json_object(arena));
     lp_json_set_text(arena, entry, "table", name);
-    for (size_t i = 0; i < lp_json_count(result); i++) {
+    for (size_t i = 0; result && i < lp_json_count(result); i++) {
         lp_json_set(arena, entry, result->members.items[i].key, result->members.items[i].value);
     }
     const lp_json *warnings = lp_json_get(result, "warnings");
