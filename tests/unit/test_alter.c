@@ -99,7 +99,7 @@ TEST(a_sort_order_is_set_and_removed)
 static int set_up(void **state)
 {
     (void)state;
-    return !mkdtemp(folder) || lp_local_store_open(&store, &error) != LP_OK;
+    return !mkdtemp(folder) || lp_local_store_open(NULL, NULL, &store, &error) != LP_OK;
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
