@@ -46,7 +46,9 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     lp_memory_set_limit((size_t)globals[LP_GLOBAL_MEMORY].number);
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),
                           &context->compute, err));
-    LP_TRY(lp_pool_create(IO_THREADS, &context->io, err));
+    const size_t io_threads = IO_THREADS_PER_THREAD * lp_pool_threads(context->compute);
+    LP_TRY(lp_pool_create(LP_MIN(LP_MAX(io_threads, FEWEST_IO_THREADS), MOST_IO_THREADS),
+                          &context->io, err));
     LP_TRY(lp_store_open(context, &session->config->storage, &session->store, err));
     if (wrap_store) {
         LP_TRY_ALLOC(session->store = wrap_store(session->store), err);

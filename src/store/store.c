@@ -9,7 +9,10 @@
 #include "base/ascii.h"
 #include "base/clock.h"
 #include "store/aws/s3.h"
+#include "store/azure/azure.h"
 #include "store/commit_safety.h"
+#include "store/gcs/gcs.h"
+#include "store/hdfs/hdfs.h"
 #include "store/local.h"
 #include "store/location.h"
 

@@ -15,14 +15,22 @@ from support.servers import answers, free_port, installed, running
 
 ACCOUNT = "testacct"
 KEY = base64.b64encode(b"the test account's secret key").decode()
+NEVER, SAS_VERSION = "2099-01-01T00:00:00Z", "2019-12-12"
 
 
-def account_sas(permissions="rwdlac", expiry="2099-01-01T00:00:00Z"):
-    fields = {"sp": permissions, "ss": "b", "srt": "sco", "st": "", "se": expiry, "sip": ""}
-    fields |= {"spr": "https,http", "sv": "2019-12-12"}
-    text = "\n".join([ACCOUNT, *fields.values(), ""])
-    signature = base64.b64encode(hmac.digest(base64.b64decode(KEY), text.encode(), "sha256"))
-    return urlencode({name: value for name, value in fields.items() if value} | {"sig": signature})
+def signed(fields, lines):
+    signature = hmac.digest(base64.b64decode(KEY), "\n".join(lines).encode(), "sha256")
+    return urlencode(fields | {"sv": SAS_VERSION, "sig": base64.b64encode(signature)})
+
+
+def account_sas(expiry=NEVER):
+    lines = [ACCOUNT, "rwdlac", "b", "sco", "", expiry, "", "", SAS_VERSION, ""]
+    return signed({"sp": "rwdlac", "ss": "b", "srt": "sco", "se": expiry}, lines)
+
+
+def container_sas(name):
+    lines = ["racwdl", "", NEVER, f"/blob/{ACCOUNT}/{name}", "", "", "", SAS_VERSION, "c"]
+    return signed({"sp": "racwdl", "se": NEVER, "sr": "c"}, lines + 6 * [""])
 
 
 class Azure:

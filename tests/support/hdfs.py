@@ -81,6 +81,9 @@ def minicluster(folder):
         f"dfs.ls.limit={LISTING_PAGE}",
         "dfs.permissions.enabled=false",
         "dfs.replication=1",
+        # A writer that finds its last block not yet reported would wait 400 ms.
+        "dfs.client.block.write.locateFollowingBlock.initial.delay.ms=5",
+        "dfs.client.block.write.locateFollowingBlock.retries=14",
         "dfs.namenode.redundancy.considerLoad=false",
     ):
         command += ["-D", setting]

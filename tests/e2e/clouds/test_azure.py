@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, parse_qsl, quote, unquote, urlsplit
 
 import pytest
 
-from support.azure import ACCOUNT, KEY, account_sas
+from support.azure import ACCOUNT, KEY, account_sas, container_sas
 from support.cloud_tables import BATCHES, VACUUM_ALL
 from support.proxy import FaultProxy, Reply
 from support.rows import assert_same_rows
@@ -73,6 +73,14 @@ def test_keys_and_signatures_work_as_people_give_them(lakepack, azure, table, fo
         "pasted sas": endpoint | {"AZURE_STORAGE_SAS_TOKEN": f"?{unquote(sas)}\n"},
     }[form]
     compact(lakepack, table, env)
+
+
+def test_a_containers_signature_authorizes_each_part_of_a_batch(lakepack, azure, table):
+    sas = container_sas(urlsplit(table.location).netloc)
+    with FaultProxy(azure.origin) as proxy:
+        compact(lakepack, table, azure.env_through(proxy.url) | {"AZURE_STORAGE_SAS_TOKEN": sas})
+    assert proxy.sent("POST", "comp=batch") and not proxy.sent("DELETE")
+    assert not any("authorization" in request.headers for request in proxy.requests)
 
 
 def test_a_vended_signature_comes_before_the_account_key(azure):
@@ -154,7 +162,7 @@ def test_a_revoked_token_is_replaced(lakepack, azure, table):
     with FaultProxy() as login, taking_tokens(azure) as env:
         login.on().reply(200, token_reply("revoked"))
         login.on().reply(200, token_reply())
-        env |= principal(login) | {"AZURE_CLIENT_SECRET": SECRET}
+        env.update(principal(login), AZURE_CLIENT_SECRET=SECRET)
         assert len(lakepack("files", table, env=env)["files"]) == len(BATCHES)
 
 

@@ -66,7 +66,7 @@ def decoded(segment):
 def test_a_service_account_signs_for_its_token(lakepack, gcs, table, tmp_path, private_key):
     with FaultProxy() as login, taking_tokens(gcs) as (_, env):
         login.on("POST", "^/token$").reply(200, TOKEN_REPLY)
-        env |= credentials(
+        account = credentials(
             tmp_path / "account.json",
             type="service_account",
             client_email="robot@example.com",
@@ -74,7 +74,7 @@ def test_a_service_account_signs_for_its_token(lakepack, gcs, table, tmp_path, p
             private_key_id="k1",
             token_uri=f"{login.url}/token",
         )
-        assert len(lakepack("files", table, env=env)["files"]) == len(BATCHES)
+        assert len(lakepack("files", table, env=env | account)["files"]) == len(BATCHES)
     form = dict(parse_qsl(login.requests[0].body.decode()))
     assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
     signed, _, signature = form["assertion"].rpartition(".")
