@@ -26,7 +26,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libzstd snappy liblz4 libdeflate zlib libbrotlienc libbrotlidec libxxhash yajl
+                  libzstd snappy liblz4 libdeflate libbrotlienc libbrotlidec libxxhash yajl
                   sqlite3 libcurl libcrypto expat
                   yaml-0.1 libpq)
 

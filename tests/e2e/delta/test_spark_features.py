@@ -130,7 +130,7 @@ def test_a_clustered_table_with_variants_and_v2_checkpoints(lakepack, new_table,
 
     domains = checkpoint_actions(table, version, "domainMetadata")
     assert "delta.clustering" in {domain["domain"] for domain in domains}
-    assert "clusteringProvider" not in actions_of(table, "add", version)[0]
+    assert actions_of(table, "add", version)[0]["clusteringProvider"] == "lakepack"
     spark.sql("insert into {t} (id) values (100)", t=table)
     assert_same_rows(spark.read(table, "id <= 20", columns=columns), before)
     detail = spark.sql("describe detail {t}", t=table).first()

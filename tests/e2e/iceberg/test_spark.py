@@ -57,7 +57,7 @@ def test_files_stay_under_a_spec_whose_column_was_dropped(lakepack, spark, new_t
     )
     spark.sql(insert(0, 10), insert(10, 20), "alter table {t} drop partition field region", t=table)
     spark.sql(insert(20, 30), insert(30, 40), "alter table {t} drop column region", t=table)
-    assert lakepack("optimize", table, "--all")["files_after"] == 2
+    assert lakepack("optimize", table, "--min-input-files", "2")["files_after"] == 2
     layout.check_our_snapshot(table)
     assert_same_rows(spark.read(table), [rows.drop_columns("region") for rows in batches(4)])
 
