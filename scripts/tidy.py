@@ -56,7 +56,7 @@ def main(cache_folder: str, *names: str) -> int:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(partial(passes, cache, settings), entries))
     print(f"{results.count(True)} of {len(results)} files are clean")
-    return 0 if results and all(results) else 1
+    return 0 if all(results) and (results or names) else 1
 
 
 if __name__ == "__main__":
