@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
-#include "ops/registry.h"
+#include "cli/commands.h"
 #include "store/commit_safety.h"
 
 static const lp_parameter global_parameters[] = {
@@ -108,8 +108,8 @@ static lp_status unknown_command(const char *typed, lp_error *err)
 {
     const char *names[64] = {"help"};
     size_t count = 1;
-    for (size_t i = 0; lp_operations[i] && count < LP_COUNT(names); i++) {
-        names[count++] = lp_operations[i]->name;
+    for (size_t i = 0; lp_command_at(i) && count < LP_COUNT(names); i++) {
+        names[count++] = lp_command_at(i)->name;
     }
     return unknown("command", typed, lp_suggest(typed, names, count), err);
 }
@@ -162,7 +162,7 @@ static lp_status read_command(lp_command_line *line, const char *word, lp_error 
         line->wish = LP_WANTS_HELP;
         return LP_OK;
     }
-    const lp_operation *operation = lp_operation_find(word);
+    const lp_operation *operation = lp_command_find(word);
     if (!operation) {
         return unknown_command(word, err);
     }

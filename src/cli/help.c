@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/arguments.h"
-#include "ops/registry.h"
+#include "cli/commands.h"
 
 enum { HELP_COLUMN = 26 };
 
@@ -72,14 +72,14 @@ static void print_program(lp_screen *screen)
     lp_screen_newline(screen);
     lp_screen_line(screen, "Usage: lakepack COMMAND [ARGUMENTS] [OPTIONS]");
     heading(screen, "Commands");
-    for (size_t i = 0; lp_operations[i]; i++) {
-        entry(screen, lp_operations[i]->name, lp_operations[i]->summary);
+    for (size_t i = 0; lp_command_at(i); i++) {
+        entry(screen, lp_command_at(i)->name, lp_command_at(i)->summary);
     }
     print_global_options(screen);
     entry(screen, "--version", "Show the program's version");
     heading(screen, "Examples");
-    for (size_t i = 0; lp_operations[i]; i++) {
-        print_example(lp_operations[i], &lp_operations[i]->examples[0], screen);
+    for (size_t i = 0; lp_command_at(i); i++) {
+        print_example(lp_command_at(i), &lp_command_at(i)->examples[0], screen);
     }
     heading(screen, "Exit codes");
     lp_screen_line(screen, "  0  Done, or nothing to do");

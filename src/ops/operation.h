@@ -129,6 +129,13 @@ struct lp_confirmer {
                      bool *agreed, lp_error *err);
 };
 
+/* Runs a request elsewhere, such as in a queue. The contract is that of lp_operation_run. */
+typedef struct lp_runner lp_runner;
+struct lp_runner {
+    lp_status (*run)(lp_runner *runner, const lp_request *request, lp_arena *arena,
+                     lp_json **result, lp_error *err);
+};
+
 /* What the front end provides. No request can change it. */
 typedef struct {
     lp_context *context;
@@ -137,6 +144,13 @@ typedef struct {
     const char *catalog;     /* where table names are looked up, or NULL */
     lp_row_sink *rows;       /* may be NULL */
     lp_confirmer *confirmer; /* NULL if there is nobody to ask */
+
+    /*
+     * Set for requests from a network. They reach only the tables of configured catalogs, and
+     * only the operations and parameters that are marked `remote`.
+     */
+    bool is_confined;
+    bool allows_short_retention; /* though confined, a request may lift a retention guard */
 } lp_session;
 
 /*

@@ -1,12 +1,19 @@
 #include "ops/registry.h"
 
+/* clang-format off */
 const lp_operation *const lp_operations[] = {
-    &lp_describe_operation, &lp_files_operation,
-    &lp_optimize_operation, &lp_vacuum_operation,
-    &lp_layout_operation,   &lp_history_operation,
-    &lp_restore_operation,  &lp_check_operation,
-    &lp_demo_operation,     NULL,
+    &lp_describe_operation,
+    &lp_files_operation,
+    &lp_optimize_operation,
+    &lp_vacuum_operation,
+    &lp_layout_operation,
+    &lp_history_operation,
+    &lp_restore_operation,
+    &lp_check_operation,
+    &lp_demo_operation,
+    NULL,
 };
+/* clang-format on */
 
 static bool is_called(const lp_operation *operation, const char *name)
 {

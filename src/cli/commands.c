@@ -1,0 +1,32 @@
+#include "cli/commands.h"
+
+#include "ops/registry.h"
+
+/* clang-format off */
+static const lp_operation *const front_ends[] = {
+    NULL,
+};
+/* clang-format on */
+
+const lp_operation *lp_command_at(size_t index)
+{
+    size_t operation_count = 0;
+    while (lp_operations[operation_count]) {
+        operation_count++;
+    }
+    if (index < operation_count) {
+        return lp_operations[index];
+    }
+    index -= operation_count;
+    return index < LP_COUNT(front_ends) ? front_ends[index] : NULL;
+}
+
+const lp_operation *lp_command_find(const char *name)
+{
+    for (size_t i = 0; front_ends[i]; i++) {
+        if (strcmp(front_ends[i]->name, name) == 0) {
+            return front_ends[i];
+        }
+    }
+    return lp_operation_find(name);
+}
