@@ -30,6 +30,13 @@ void lp_memory_set_limit(size_t bytes)
 #endif
 }
 
+void lp_memory_trim(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 size_t lp_memory_limit(void)
 {
     return limit;

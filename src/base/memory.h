@@ -14,6 +14,9 @@ size_t lp_memory_limit(void);
 size_t lp_memory_used(void);
 size_t lp_memory_available(void);
 
+/* Gives the system back what was freed and kept for reuse. For a process that falls idle. */
+void lp_memory_trim(void);
+
 /* As malloc, calloc, realloc and free. NULL when the budget or the system has no room. */
 void *lp_alloc(size_t size);
 void *lp_alloc_zeroed(size_t count, size_t size);

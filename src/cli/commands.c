@@ -1,9 +1,11 @@
 #include "cli/commands.h"
 
 #include "ops/registry.h"
+#include "server/commands.h"
 
 /* clang-format off */
 static const lp_operation *const front_ends[] = {
+    &lp_token_operation,
     NULL,
 };
 /* clang-format on */

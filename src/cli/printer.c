@@ -115,7 +115,8 @@ static bool is_hidden(const lp_printer *printer, const lp_json *result)
     const bool only_shows =
         requested && requested->kind == LP_JSON_ARRAY && !lp_json_count(requested);
     return printer->quiet && printer->operation->effect != LP_EFFECT_READS && !only_shows &&
-           !lp_json_boolean_or(result, "dry_run", false);
+           !lp_json_boolean_or(result, "dry_run", false) && !lp_json_get(result, "token") &&
+           !lp_json_get(result, "tokens");
 }
 
 void lp_printer_show_warnings(lp_printer *printer, const lp_json *result)

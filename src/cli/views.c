@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "ops/registry.h"
+#include "server/commands.h"
 
 static lp_words put_in_words(const lp_json *object, const char *key,
                              const char *(*format)(int64_t, char[LP_UNIT_TEXT_SIZE]))
@@ -111,6 +112,7 @@ static const lp_view views[] = {
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
+    {&lp_token_operation, .show = lp_view_token},
     {&lp_demo_operation, .show = show_demo},
 };
 

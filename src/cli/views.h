@@ -28,6 +28,9 @@ void lp_view_history(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore_preview(const lp_json *result, lp_screen *screen);
 
+void lp_view_token(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_serve(const lp_json *result, bool succeeded, lp_screen *screen);
+
 /* The part of a check that tells of a repair with files to drop. */
 void lp_view_repair(const lp_json *result, lp_screen *screen);
 void lp_view_repair_preview(const lp_json *result, lp_screen *screen);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "ops/confine.h"
 #include "ops/pattern.h"
 
 const char *lp_status_code(lp_status status)
@@ -64,6 +65,8 @@ lp_status lp_call_run(const lp_session *session, const lp_request *request, cons
 {
     const lp_operation *operation = request->operation;
     assert(!lp_request_missing(request));
+    *result = NULL;
+    LP_TRY(lp_confine_request(session, request, err));
     LP_TRY_ALLOC(*result = lp_json_object(arena), err);
     lp_call call = {.session = session,
                     .request = request,
@@ -97,6 +100,7 @@ lp_status lp_operation_run(const lp_session *session, const lp_request *request,
 {
     bool is_pattern;
     *result = NULL;
+    LP_TRY(lp_confine_request(session, request, err));
     LP_TRY(lp_pattern_detect(session, request, &is_pattern, err));
     return is_pattern ? lp_pattern_run(session, request, arena, result, err)
                       : lp_call_run(session, request, NULL, arena, result, err);

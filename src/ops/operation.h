@@ -40,7 +40,9 @@ typedef struct {
 
     bool positional;
     bool required;
-    bool remote; /* may be given over the network */
+    bool remote;       /* may be given over the network */
+    bool lifts_guard;  /* may be given there only if the session allows short retention */
+    const char *field; /* stands for `name` in a JSON request, unless NULL; see ops/fields.h */
 } lp_parameter;
 
 typedef enum {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/ascii.h"
+#include "ops/confine.h"
 #include "store/location.h"
 #include "store/settings.h"
 #include "table/iceberg/iceberg.h"
@@ -27,7 +28,8 @@ static bool exists(const char *path)
 /* Without --catalog, "orders" is a folder, and so is "sales.orders" if there is one. */
 static bool is_name(const lp_session *session, const char *table)
 {
-    return !is_path(table) && (session->catalog || (strpbrk(table, ".*?") && !exists(table)));
+    return !is_path(table) &&
+           (session->catalog || session->is_confined || (strpbrk(table, ".*?") && !exists(table)));
 }
 
 bool lp_target_is_pattern(const lp_session *session, const char *table)
@@ -133,8 +135,10 @@ static lp_status choose_catalog(const lp_session *session, lp_target *target,
         return LP_OK;
     }
     LP_TRY(check_readable(config, err));
+    /* A server names every table in full, even one that lies in no namespace. */
+    const bool is_full = named && (has_three_parts || session->is_confined);
     const lp_catalog_config *usual = NULL;
-    LP_TRY(named && has_three_parts ? LP_OK : find_default(config, &usual, err));
+    LP_TRY(is_full ? LP_OK : find_default(config, &usual, err));
     target->may_name_catalog = has_three_parts && !named;
     if (usual) {
         *chosen = *usual;
@@ -142,12 +146,27 @@ static lp_status choose_catalog(const lp_session *session, lp_target *target,
         *chosen = *named;
         target->name = dot + 1;
     } else {
-        lp_error_set(err, "'%s' is no folder; to look it up as a name, give its --catalog",
+        lp_error_set(err,
+                     session->is_confined
+                         ? "'%s' does not start with the name of a catalog"
+                         : "'%s' is no folder; to look it up as a name, give its --catalog",
                      target->name);
         lp_config_note_catalogs(config, NULL, err);
         return LP_NOT_FOUND;
     }
     return LP_OK;
+}
+
+static lp_status confine_target(const lp_session *session, const char *table, lp_error *err)
+{
+    const lp_config *config = config_of(session);
+    const char *chosen = session->catalog;
+    if (session->is_confined && chosen &&
+        (is_path(chosen) || strchr(chosen, ':') ||
+         !lp_config_find(config, lp_cursor_of_text(chosen)))) {
+        return report_unknown(config, chosen, err);
+    }
+    return lp_confine_name(session, table, err);
 }
 
 static lp_status open_target(const lp_session *session, lp_target *target, lp_arena *scratch,
@@ -181,9 +200,39 @@ lp_status lp_target_open(const lp_session *session, const char *table, lp_target
 {
     lp_arena scratch = {0};
     *out = (lp_target){.name = table};
+    LP_TRY(confine_target(session, table, err));
     const lp_status status = open_target(session, out, &scratch, err);
     lp_arena_release(&scratch);
     return status;
+}
+
+lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_session *out,
+                            lp_error *err)
+{
+    const lp_config *given = config_of(session);
+    *config = *given;
+    config->arena = (lp_arena){0};
+    *out = (lp_session){.context = session->context,
+                        .store = session->store,
+                        .config = config,
+                        .is_confined = true};
+    if (!session->catalog) {
+        LP_TRY(check_readable(given, err));
+        if (given->catalogs.count > 0) {
+            return LP_OK;
+        }
+        lp_error_set(err, "there is no catalog to look after: give --catalog, or configure one");
+        return LP_USAGE;
+    }
+    lp_catalog_config *only = LP_NEW(&config->arena, lp_catalog_config, 1);
+    LP_TRY_ALLOC(only, err);
+    LP_TRY(read_choice(given, session->catalog, &config->arena, only, err));
+    only->name = only->name ? only->name : "default";
+    config->catalogs.items = only;
+    config->catalogs.count = config->catalogs.capacity = 1;
+    config->default_catalog = only->name;
+    config->pyiceberg_fault = NULL;
+    return LP_OK;
 }
 
 void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err)

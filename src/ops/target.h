@@ -28,6 +28,14 @@ lp_status lp_target_open(const lp_session *session, const char *table, lp_target
 lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
                                lp_error *err);
 
+/*
+ * Makes a confined session, in which every catalog has a name: the session's `catalog` alone,
+ * named "default" if it is a URI or a folder, or else all that are configured. LP_USAGE if there
+ * is none. `config` borrows from the session's; release it after a failure too.
+ */
+lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_session *out,
+                            lp_error *err);
+
 /* Adds to an LP_NOT_FOUND what else the user may have meant. */
 void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err);
 

@@ -30,6 +30,7 @@
 #include "base/ascii.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "ops/confine.h"
 #include "ops/confirm.h"
 #include "ops/pattern.h"
 #include "ops/registry.h"
@@ -55,7 +56,7 @@ enum { ONLY_EXPIRED, ONLY_ORPHANS };
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
     [RETAIN] = {"retain", LP_PARAMETER_DURATION, "DURATION", "Keep this much history, such as 30d",
-                .default_rule = "the table's, else 168h", .remote = true},
+                .default_rule = "the table's, else 168h", .remote = true, .field = "retention"},
     [OLDER_THAN] = {"older_than", LP_PARAMETER_TIME, "TIME",
                     "Or keep the history since this time; UTC unless it has an offset",
                     .remote = true},
@@ -74,7 +75,7 @@ static const lp_parameter parameters[] = {
     [DROP_BOOKMARKS] = {"drop_bookmarks", LP_PARAMETER_FLAG,
                         .help = "Expire even the snapshot that a streaming writer restarts from"},
     [FORCE] = {"force", LP_PARAMETER_FLAG,
-               .help = "Allow a retention or an orphan age below its default"},
+               .help = "Allow a retention or an orphan age below its default", .lifts_guard = true},
     [DRY_RUN] = LP_DRY_RUN_PARAMETER,
     [YES] = LP_YES_PARAMETER,
     LP_TOP_PARAMETER,
@@ -189,7 +190,11 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
     v->version = call->table->version;
     lp_result_set_known(call->arena, call->result, "version_before", v->version);
     LP_TRY(call->table->ops->retention(call->table, &v->rules, err));
-    LP_TRY(lp_retention_decide(&wish, &v->rules, err));
+    const lp_status decided = lp_retention_decide(&wish, &v->rules, err);
+    if (decided != LP_OK) {
+        lp_confine_note_guard(call->session, err);
+        return decided;
+    }
     v->retention.retain_ms = wish.retain_ms;
     v->retention.keep_last = wish.keep_last;
     v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS);
