@@ -7,6 +7,7 @@
 #include "ops/compact.h"
 
 #include "model/predicate.h"
+#include "ops/matching.h"
 #include "ops/result.h"
 #include "plan/mark.h"
 #include "plan/migrate.h"
@@ -88,6 +89,7 @@ static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp
         lp_call_warn(round->call, "no partition matches %s", round->compaction->where);
     }
     files->count = count;
+    LP_TRY(lp_keep_matching_files(table, round->compaction->matching, files, err));
     return lp_buffer_check(&round->name, err);
 }
 
@@ -252,8 +254,15 @@ static bool awaits_row_ids(const round_state *round)
 /* How many tasks, from `first` on, go into one commit. */
 static size_t batch_length(const round_state *round, size_t first)
 {
-    const int64_t enough =
-        first == 0 && awaits_row_ids(round) ? 0 : round->compaction->commit_every;
+    const size_t tasks_left = round->tasks.count - first;
+    if (first == 0 && awaits_row_ids(round)) {
+        return tasks_left;
+    }
+    const int64_t commits_left = round->compaction->max_commits - round->tally->commit_count;
+    if (commits_left > 0) {
+        return (tasks_left - 1) / (size_t)commits_left + 1;
+    }
+    const int64_t enough = round->compaction->commit_every;
     size_t end = first;
     for (int64_t bytes = 0; end < round->tasks.count && (enough == 0 || bytes < enough); end++) {
         bytes = lp_result_sum(bytes, round->tasks.items[end].task.input_bytes);
@@ -343,6 +352,9 @@ lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *t
         lp_arena_release(&round.arena);
         lp_map_release(&scope);
         scope = unsettled;
+        if (compaction->max_commits > 0 && tally->commit_count >= compaction->max_commits) {
+            lp_map_release(&scope);
+        }
     } while (status == LP_OK && scope.count > 0 && ++rounds < MOST_ROUNDS);
 
     tally->limited = budget.fell_short;

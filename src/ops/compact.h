@@ -9,8 +9,10 @@
 typedef struct {
     lp_plan_rules rules;
     const char *where;           /* selects partitions; may be NULL */
+    const char *matching;        /* selects files, by their statistics too; may be NULL */
     const lp_compression *codec; /* NULL for the table's */
     int64_t commit_every;        /* input bytes; zero for one commit */
+    int64_t max_commits;         /* zero for no limit */
     lp_properties parameters;    /* for the table's history */
     lp_order_request order;
     int64_t max_bytes; /* of input; zero for no limit */

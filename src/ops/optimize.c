@@ -22,10 +22,13 @@
 enum {
     TABLE,
     WHERE,
+    MATCHING,
     TARGET_SIZE,
     MIN_SIZE,
     MAX_SIZE,
     MIN_INPUT_FILES,
+    PURGE_DELETES,
+    PURGE_PERCENT,
     ALL,
     ONLY,
     SORT,
@@ -36,6 +39,7 @@ enum {
     CODEC,
     VERIFY,
     COMMIT_EVERY,
+    MAX_COMMITS,
     NO_SPLICE,
     DRY_RUN,
 };
@@ -46,6 +50,8 @@ static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
     [WHERE] = {"where", LP_PARAMETER_TEXT, "PREDICATE",
                "Only the partitions that this SQL predicate selects", .remote = true},
+    [MATCHING] = {"matching", LP_PARAMETER_TEXT, "PREDICATE",
+                  "Only the files that may hold a row that matches, by any column", .remote = true},
     [TARGET_SIZE] = {"target_size", LP_PARAMETER_SIZE, "SIZE", "The size that new files aim at",
                      .default_rule = "the table's, else 256MB", .minimum = LP_KB, .remote = true},
     [MIN_SIZE] = {"min_size", LP_PARAMETER_SIZE, "SIZE", "Merge files smaller than this",
@@ -55,6 +61,12 @@ static const lp_parameter parameters[] = {
     [MIN_INPUT_FILES] = {"min_input_files", LP_PARAMETER_INTEGER, "N",
                          "The small files that a partition needs for a merge", .default_value = "5",
                          .minimum = 1, .remote = true},
+    [PURGE_DELETES] = {"purge_deletes", LP_PARAMETER_INTEGER, "N",
+                       "Rewrite a file that this many delete files or vectors apply to",
+                       .default_rule = "10", .minimum = 1, .remote = true},
+    [PURGE_PERCENT] = {"purge_percent", LP_PARAMETER_INTEGER, "N",
+                       "Rewrite a file that has this share of its rows deleted",
+                       .default_rule = "the format's", .maximum = 100, .remote = true},
     [ALL] = {"all", LP_PARAMETER_FLAG, .help = "Rewrite every file in scope, whatever its size",
              .remote = true},
     [ONLY] = {"only", LP_PARAMETER_CHOICE,
@@ -83,6 +95,9 @@ static const lp_parameter parameters[] = {
     [COMMIT_EVERY] = {"commit_every", LP_PARAMETER_SIZE, "SIZE",
                       "Commit after this much input, so that a failure loses less work",
                       .default_rule = "once, at the end", .minimum = 1, .remote = true},
+    [MAX_COMMITS] = {"max_commits", LP_PARAMETER_INTEGER, "N",
+                     "Or spread the work over at most this many commits", .minimum = 1,
+                     .remote = true},
     [NO_SPLICE] = {"no_splice", LP_PARAMETER_FLAG,
                    .help = "Decode and encode every value, reusing no page; slower",
                    .remote = true},
@@ -110,6 +125,7 @@ static const lp_result_column columns[] = {
     {"files_added", LP_COLUMN_INTEGER, "Data files that took their place"},
     {"bytes_removed", LP_COLUMN_INTEGER, "The size of those replaced"},
     {"bytes_added", LP_COLUMN_INTEGER, "The size of the new ones"},
+    {"size_ranges", LP_COLUMN_OBJECT, "The smallest and the largest of each"},
     {"rows_written", LP_COLUMN_INTEGER, "Rows in the new files"},
     {"rows_deleted", LP_COLUMN_INTEGER, "Rows already deleted, and now left out"},
     {"delete_files_removed", LP_COLUMN_INTEGER, "Delete files and vectors retired"},
@@ -171,17 +187,23 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
     const lp_argument *arguments = call->arguments;
     *out = (lp_compaction){
         .rules = {.min_input_files = arguments[MIN_INPUT_FILES].number,
+                  .purge_deletes = arguments[PURGE_DELETES].number,
                   .all = arguments[ALL].number},
         .where = arguments[WHERE].text,
+        .matching = arguments[MATCHING].text,
         .codec = arguments[CODEC].given ? codec : NULL,
         .commit_every = arguments[COMMIT_EVERY].number,
+        .max_commits = arguments[MAX_COMMITS].number,
         .max_bytes = arguments[MAX_BYTES].number,
         .migrate = arguments[MIGRATE].number || arguments[ALL].number,
         .verify = arguments[VERIFY].number,
         .decode_all = arguments[NO_SPLICE].number,
         .dry_run = arguments[DRY_RUN].number,
     };
-    if (out->where && !is_in_scope(call, ONLY_DATA)) {
+    if (out->commit_every > 0 && out->max_commits > 0) {
+        return lp_fail(err, LP_USAGE, "give only one of --commit-every and --max-commits");
+    }
+    if ((out->where || out->matching) && !is_in_scope(call, ONLY_DATA)) {
         return lp_fail(err, LP_USAGE, "a predicate selects data: metadata is only tidied whole");
     }
     LP_TRY(read_order(call, &out->order, err));
@@ -197,7 +219,9 @@ static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *ou
     lp_call_begin_phase(call, "opening the table", 0);
     LP_TRY(lp_call_open_table(call, err));
     out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
-    out->rules.purge_ratio = call->table->purge_ratio;
+    out->rules.purge_ratio = arguments[PURGE_PERCENT].given
+                                 ? (double)arguments[PURGE_PERCENT].number / 100
+                                 : call->table->purge_ratio;
     warn_of_layout(call, out->order);
     LP_TRY(call->table->ops->check_writable(call->table, err));
     return arguments[DRY_RUN].number ? LP_OK : lp_table_check_commits(call->table, err);

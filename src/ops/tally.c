@@ -31,6 +31,12 @@ static void add(lp_amount *sum, int64_t files, int64_t bytes)
     sum->bytes = lp_result_sum(sum->bytes, LP_MAX(bytes, 0));
 }
 
+static void widen(lp_size_range *range, int64_t size)
+{
+    range->smallest = range->largest > 0 ? LP_MIN(range->smallest, size) : size;
+    range->largest = LP_MAX(range->largest, size);
+}
+
 void lp_tally_table(lp_tally *tally, const lp_file_list *files)
 {
     tally->before = amount_of(files);
@@ -120,6 +126,7 @@ static void add_replaced(lp_tally *tally, const lp_data_file *input)
         return;
     }
     add(&tally->removed, 1, input->size);
+    widen(&tally->removed_sizes, input->size);
     lp_map_entry *kept = find(&tally->kept, input);
     if (kept) {
         kept->value = NULL;
@@ -133,6 +140,7 @@ static void add_committed(lp_tally *tally, const lp_task_result *result)
     }
     for (size_t i = 0; i < result->outputs.count; i++) {
         add(&tally->added, 1, result->outputs.items[i]->size);
+        widen(&tally->added_sizes, result->outputs.items[i]->size);
         remember(tally, &tally->written, result->outputs.items[i], NULL);
     }
     tally->rows_written += result->rows_written;
@@ -169,6 +177,13 @@ void lp_tally_commit(lp_tally *tally, const lp_commit_result *commit)
     }
 }
 
+static void report_range(lp_size_range range, lp_arena *arena, lp_json *ranges, const char *key)
+{
+    lp_json *json = lp_json_set(arena, ranges, key, lp_json_object(arena));
+    lp_result_set_known(arena, json, "smallest", range.largest > 0 ? range.smallest : LP_UNKNOWN);
+    lp_result_set_known(arena, json, "largest", range.largest > 0 ? range.largest : LP_UNKNOWN);
+}
+
 static void report_amounts(const lp_tally *tally, lp_arena *arena, lp_json *result)
 {
     lp_amount after = tally->before;
@@ -184,6 +199,9 @@ static void report_amounts(const lp_tally *tally, lp_arena *arena, lp_json *resu
     lp_json_set_integer(arena, result, "files_added", tally->added.files);
     lp_json_set_integer(arena, result, "bytes_removed", tally->removed.bytes);
     lp_json_set_integer(arena, result, "bytes_added", tally->added.bytes);
+    lp_json *ranges = lp_json_set(arena, result, "size_ranges", lp_json_object(arena));
+    report_range(tally->removed_sizes, arena, ranges, "removed");
+    report_range(tally->added_sizes, arena, ranges, "added");
     lp_json_set_integer(arena, result, "rows_written", tally->rows_written);
     lp_json_set_integer(arena, result, "rows_deleted", tally->rows_deleted);
     lp_json_set_integer(arena, result, "delete_files_removed", tally->delete_files_removed);

@@ -14,11 +14,19 @@ typedef struct {
     int64_t bytes;
 } lp_amount;
 
+/* Zero for no file. */
+typedef struct {
+    int64_t smallest;
+    int64_t largest;
+} lp_size_range;
+
 typedef struct {
     lp_call *call;
     lp_amount before; /* the whole table; LP_UNKNOWN until its files are listed */
     lp_amount removed;
     lp_amount added;
+    lp_size_range removed_sizes;
+    lp_size_range added_sizes; /* of every output, even one that a later round replaced */
     int64_t rows_written;
     int64_t rows_deleted;
     int64_t delete_files_removed;

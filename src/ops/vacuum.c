@@ -44,6 +44,8 @@ enum {
     KEEP_LAST,
     SNAPSHOTS,
     ORPHAN_AGE,
+    ORPHANS_BEFORE,
+    ORPHANS_IN,
     ONLY,
     DROP_BOOKMARKS,
     FORCE,
@@ -68,6 +70,10 @@ static const lp_parameter parameters[] = {
     [ORPHAN_AGE] = {"orphan_age", LP_PARAMETER_DURATION, "DURATION",
                     "Delete a file that no version names once it is this old",
                     .default_rule = "168h", .remote = true},
+    [ORPHANS_BEFORE] = {"orphans_before", LP_PARAMETER_TIME, "TIME",
+                        "Or delete such a file if it was written before this time", .remote = true},
+    [ORPHANS_IN] = {"orphans_in", LP_PARAMETER_TEXT, "DIR",
+                    "Look for orphans only in this folder of the table's"},
     [ONLY] = {"only", LP_PARAMETER_CHOICE,
               .help = "Only expire history and delete its files, or only delete orphans",
               .default_rule = "both", .choices = (const char *const[]){"expired", "orphans", NULL},
@@ -96,6 +102,10 @@ static const lp_result_column columns[] = {
     {"file_count", LP_COLUMN_INTEGER, "How many files are listed"},
     {"total_bytes", LP_COLUMN_INTEGER, "Their size"},
     {"kinds", LP_COLUMN_LIST, "Their count and size by kind"},
+    {"equality_file_count", LP_COLUMN_INTEGER, "Those of the kind deletes that hold keys"},
+    {"scanned_count", LP_COLUMN_INTEGER, "The files in the table's folder"},
+    {"named_count", LP_COLUMN_INTEGER, "The files that the table names"},
+    {"manifest_count", LP_COLUMN_INTEGER, "The manifests among those"},
     {"expired_versions", LP_COLUMN_LIST, "The versions that stop being restorable"},
     {"expired_refs", LP_COLUMN_LIST, "The branches and tags that are removed for their age"},
     {"oldest_version", LP_COLUMN_INTEGER, "The oldest version that stays restorable"},
@@ -154,6 +164,14 @@ static lp_status read_request(lp_vacuum *v, lp_retention_wish *wish, lp_error *e
         }
         wish->retain_ms = LP_MAX(v->retention.now_ms - arguments[OLDER_THAN].number, 0);
     }
+    if (arguments[ORPHANS_BEFORE].given) {
+        if (arguments[ORPHAN_AGE].given) {
+            return lp_fail(err, LP_USAGE,
+                           "give an orphan age as a duration or as a time, not both");
+        }
+        wish->orphan_age_ms = LP_MAX(v->retention.now_ms - arguments[ORPHANS_BEFORE].number, 0);
+    }
+    v->orphans_in = arguments[ORPHANS_IN].text;
     LP_TRY(parse_snapshots(v, arguments[SNAPSHOTS].text, err));
     return lp_call_check_confirmable(call, err);
 }

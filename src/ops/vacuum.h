@@ -11,6 +11,7 @@ typedef struct {
     lp_call *call;
     lp_retention_rules rules; /* the table's, as they were when it was planned */
     lp_retention retention;
+    const char *orphans_in; /* a folder, as the user spelled it; or NULL */
     lp_survey survey;
     lp_listing listing;
     lp_sweep sweep;

@@ -148,11 +148,28 @@ static lp_status check_live_sample(void *argument, size_t index, lp_error *err)
                    location, table->location);
 }
 
+static lp_status confine_orphans(lp_vacuum *v, lp_error *err)
+{
+    if (!v->orphans_in) {
+        return LP_OK;
+    }
+    const char *key;
+    const char *root = v->survey.identifier.root;
+    LP_TRY(lp_identify_folder(&v->survey.identifier, v->orphans_in, &key, err));
+    if (strcmp(key, root) != 0 && !lp_location_below(root, key)) {
+        return lp_fail(err, LP_REFUSED, "%s is not within the table's folder, %s", v->orphans_in,
+                       v->call->table->location);
+    }
+    v->sweep.orphan_folder = key;
+    return LP_OK;
+}
+
 lp_status lp_vacuum_plan(lp_vacuum *vacuum, lp_error *err)
 {
     lp_table *table = vacuum->call->table;
     lp_sweep *sweep = &vacuum->sweep;
     LP_TRY(survey_and_list(vacuum, err));
+    LP_TRY(confine_orphans(vacuum, err));
     LP_TRY(add_partition_folders(table, &vacuum->survey, err));
     LP_TRY(protect_state_folder(&vacuum->survey, err));
     LP_TRY(lp_survey_neighbours(table, &vacuum->listing, &vacuum->survey, err));

@@ -86,6 +86,20 @@ static void report_kept(lp_vacuum *v)
     lp_json_set_integer(v->call->arena, v->call->result, "kept_count", (int64_t)count);
 }
 
+static void report_survey(lp_vacuum *v)
+{
+    lp_call *call = v->call;
+    int64_t manifests = 0;
+    for (size_t i = 0; i < v->survey.references.count; i++) {
+        manifests += lp_survey_at(&v->survey, i)->kind == LP_KIND_MANIFEST;
+    }
+    lp_json_set_integer(call->arena, call->result, "scanned_count",
+                        (int64_t)v->listing.files.count);
+    lp_json_set_integer(call->arena, call->result, "named_count",
+                        (int64_t)v->survey.references.count);
+    lp_json_set_integer(call->arena, call->result, "manifest_count", manifests);
+}
+
 lp_status lp_vacuum_report_plan(lp_vacuum *vacuum, lp_error *err)
 {
     lp_call *call = vacuum->call;
@@ -109,6 +123,7 @@ lp_status lp_vacuum_report_plan(lp_vacuum *vacuum, lp_error *err)
         set_amount(arena, item, (lp_vacuum_amount){day->files, day->bytes});
     }
     report_kept(vacuum);
+    report_survey(vacuum);
     for (size_t i = 0; i < vacuum->survey.notes.count; i++) {
         lp_call_warn(call, "%s", vacuum->survey.notes.items[i]);
     }
@@ -119,15 +134,18 @@ static void report_files_by_kind(lp_vacuum *v, lp_fate fate)
 {
     lp_call *call = v->call;
     lp_vacuum_amount amounts[LP_KIND_COUNT] = {0};
+    int64_t equality_files = 0;
     lp_json *failed = set_list(call, "failed");
     for (size_t i = 0; i < v->sweep.doomed.count; i++) {
         const lp_doomed *doomed = &v->sweep.doomed.items[i];
         if (doomed->fate == fate) {
             add_to(&amounts[doomed->kind], doomed);
+            equality_files += doomed->named && doomed->named->holds_keys;
         } else if (doomed->fate == LP_FATE_FAILED) {
             push_reason(call, failed, doomed->file->location, doomed->failure);
         }
     }
+    lp_json_set_integer(call->arena, call->result, "equality_file_count", equality_files);
     lp_json *kinds = set_list(call, "kinds");
     for (size_t kind = 0; kind < LP_KIND_COUNT; kind++) {
         if (amounts[kind].files > 0) {

@@ -76,6 +76,7 @@ static double deleted_share(const delete_reach *reach, const lp_data_file *file)
 
 static lp_status mark_purges(const lp_plan_rules *rules, entries files, lp_error *err)
 {
+    const int64_t many = rules->purge_deletes > 0 ? rules->purge_deletes : LP_MANY_DELETE_FILES;
     delete_reach reach = {0};
     lp_status status = LP_OK;
     for (size_t i = 0; i < files.count && status == LP_OK; i++) {
@@ -84,8 +85,8 @@ static lp_status mark_purges(const lp_plan_rules *rules, entries files, lp_error
     for (size_t i = 0; i < files.count && status == LP_OK; i++) {
         const lp_data_file *file = files.items[i].file;
         const double share = deleted_share(&reach, file);
-        files.items[i].needs_purge = file->delete_count >= LP_MANY_DELETE_FILES ||
-                                     (share > 0 && share >= rules->purge_ratio);
+        files.items[i].needs_purge =
+            (int64_t)file->delete_count >= many || (share > 0 && share >= rules->purge_ratio);
     }
     lp_map_release(&reach.by_address);
     lp_arena_release(&reach.arena);

@@ -12,7 +12,8 @@ enum { LP_MANY_DELETE_FILES = 10 };
 typedef struct {
     lp_file_sizes sizes;
     int64_t min_input_files;
-    double purge_ratio; /* a file with this share of its rows deleted is rewritten */
+    double purge_ratio;    /* a file with this share of its rows deleted is rewritten */
+    int64_t purge_deletes; /* and one with this many delete files; zero for the usual number */
     bool all;
     bool
         sorts_outputs; /* a partition's candidates then make one task, whose files do not overlap */

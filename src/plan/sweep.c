@@ -174,9 +174,11 @@ static lp_status orphan_until(planner *p, const lp_listed *file, int64_t *until_
         entry->value = (void *)file;
     }
     const bool is_orphan = !subject && !is_hidden(sweep->survey, file->key, is_leftover(file->key));
-    *until_ms = is_orphan && sweep->takes_orphans
-                    ? lp_time_after(file->modified_ms, sweep->orphan_age_ms)
-                    : LP_FOREVER;
+    const bool is_sought =
+        sweep->takes_orphans &&
+        (!sweep->orphan_folder || lp_location_below(sweep->orphan_folder, file->key));
+    *until_ms = is_orphan && is_sought ? lp_time_after(file->modified_ms, sweep->orphan_age_ms)
+                                       : LP_FOREVER;
     return LP_OK;
 }
 

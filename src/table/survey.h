@@ -70,7 +70,8 @@ typedef struct {
     size_t place;         /* among the survey's references */
     int64_t until_ms;
     lp_file_kind kind;
-    bool is_live; /* it holds rows or deletes of the current version */
+    bool is_live;    /* it holds rows or deletes of the current version */
+    bool holds_keys; /* it is an equality delete file */
 } lp_reference;
 
 typedef struct {

@@ -144,6 +144,7 @@ static lp_status gather_entry(void *argument, const lp_ice_entry *entry, lp_erro
                        (int)entry->location.len, (const char *)entry->location.data);
     }
     if (entry->status != LP_ICE_DELETED) {
+        lp_buffer_byte(locations, (uint8_t)entry->content);
         lp_buffer_append(locations, entry->location.data, entry->location.len);
         lp_buffer_byte(locations, '\0');
     }
@@ -156,10 +157,12 @@ static lp_status add_files(lp_survey *survey, const reached_manifest *reached,
     const lp_ice_manifest *manifest = &reached->manifest;
     const lp_file_kind kind = manifest->holds_deletes ? LP_KIND_DELETES : LP_KIND_DATA;
     for (size_t at = 0; at < locations->len;) {
+        const lp_ice_content content = locations->data[at++];
         const char *location = (const char *)locations->data + at;
         lp_reference *file;
         LP_TRY(lp_survey_add(survey, location, kind, reached->until_ms, &file, err));
         file->is_live |= reached->is_live;
+        file->holds_keys = content == LP_ICE_EQUALITY_DELETES;
         at += strlen(location) + 1;
     }
     return lp_survey_add(survey, manifest->location, LP_KIND_MANIFEST, reached->until_ms, NULL,
