@@ -37,6 +37,9 @@ lp_status lp_predicate_bind(const lp_predicate *predicate, const lp_field *schem
 lp_status lp_filter_compile(const char *text, const lp_field *schema, lp_arena *arena,
                             const lp_filter **out, lp_error *err);
 
+/* Whether a condition of the filter is on that column. */
+bool lp_filter_uses(const lp_filter *filter, int32_t field_id);
+
 /* For how many rows a filter is true. Whatever cannot be proved is LP_ROWS_SOME. */
 typedef enum { LP_ROWS_NONE, LP_ROWS_SOME, LP_ROWS_ALL } lp_rows_matched;
 

@@ -170,6 +170,15 @@ lp_status lp_filter_compile(const char *text, const lp_field *schema, lp_arena *
     return lp_predicate_bind(predicate, schema, arena, out, err);
 }
 
+bool lp_filter_uses(const lp_filter *filter, int32_t field_id)
+{
+    bool uses = filter && filter->column && filter->column->id == field_id;
+    for (size_t i = 0; filter && !uses && i < filter->operands.count; i++) {
+        uses = lp_filter_uses(filter->operands.items[i], field_id);
+    }
+    return uses;
+}
+
 typedef struct {
     const lp_partition_spec *const *specs;
     size_t count;

@@ -36,6 +36,9 @@ struct lp_field {
 
     /* The false-positive rate of its Bloom filter in new files; zero for none. */
     double bloom_rate;
+
+    /* In a write spec that has an origin: the origin's field that fills this one, or NULL. */
+    const lp_field *origin;
 };
 
 static inline bool lp_field_is_nested(const lp_field *field)

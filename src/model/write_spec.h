@@ -12,7 +12,9 @@ typedef enum {
     LP_MATCH_BY_NAME, /* by stored_name, exactly or else without regard to case */
 } lp_field_matching;
 
-typedef struct {
+typedef struct lp_write_spec lp_write_spec;
+
+struct lp_write_spec {
     /*
      * The columns that new files store, in order, the two of row lineage included. One that an
      * input lacks takes its identity partition value, else its initial default, else null.
@@ -46,4 +48,13 @@ typedef struct {
     int64_t bloom_size;
 
     lp_properties footer; /* keys that every new file carries, such as iceberg.schema */
-} lp_write_spec;
+
+    /*
+     * Set if the inputs are the files of another table, which this describes. Each field is then
+     * read as its own origin is there; one without an origin takes its default, else null.
+     */
+    const lp_write_spec *origin;
+
+    /* The last so many columns, all leaves, decide the rows' new partitions and are not written. */
+    size_t unstored_columns;
+};

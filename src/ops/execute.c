@@ -45,7 +45,7 @@ static int largest_first(const void *left, const void *right)
 }
 
 /* The largest start first, so that no thread is left alone with one at the end. */
-static lp_status run_jobs(lp_rewriter *rewriter, lp_job *jobs, size_t count, lp_arena *scratch,
+lp_status lp_execute_jobs(lp_rewriter *rewriter, lp_job *jobs, size_t count, lp_arena *scratch,
                           lp_error *err)
 {
     batch_work work = {.rewriter = rewriter, .order = LP_NEW(scratch, lp_job *, count)};
@@ -114,7 +114,7 @@ static lp_status run_and_commit(lp_rewriter *rewriter, lp_table *table, lp_chang
                                 lp_commit_result *out, lp_error *err)
 {
     LP_TRY_ALLOC(change->replacements = LP_NEW(scratch, lp_replacement, count), err);
-    LP_TRY(run_jobs(rewriter, jobs, count, scratch, err));
+    LP_TRY(lp_execute_jobs(rewriter, jobs, count, scratch, err));
     LP_TRY(lp_check_cancelled(rewriter->context, err));
     const char *phase = atomic_exchange(&rewriter->context->progress.phase, "committing");
     const lp_status status = commit_jobs(table, change, jobs, count, out, err);

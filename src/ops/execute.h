@@ -30,3 +30,7 @@ typedef struct {
  */
 lp_status lp_execute_batch(lp_rewriter *rewriter, lp_table *table, lp_properties parameters,
                            lp_job *jobs, size_t count, lp_commit_result *out, lp_error *err);
+
+/* Runs jobs and commits nothing. Their outputs are the caller's, after a failure too. */
+lp_status lp_execute_jobs(lp_rewriter *rewriter, lp_job *jobs, size_t count, lp_arena *scratch,
+                          lp_error *err);

@@ -107,13 +107,13 @@ static lp_status bind_absent(binder *self, const lp_pq_node *target, const lp_pq
 
 typedef enum { BY_ID, BY_ALIAS, BY_NAME, BY_NAME_IN_ANY_CASE } rule;
 
-static bool matches(const lp_pq_node *stored, const lp_pq_node *target, rule how)
+static bool matches(const lp_pq_node *stored, const lp_field *field, rule how)
 {
     if (how == BY_ID) {
-        return stored->field_id == target->field_id;
+        return stored->field_id == field->stored_id;
     }
     if (how == BY_ALIAS) {
-        const lp_texts *aliases = &target->field->aliases;
+        const lp_texts *aliases = &field->aliases;
         for (size_t i = 0; i < aliases->count; i++) {
             if (strcmp(stored->name, aliases->items[i]) == 0) {
                 return true;
@@ -121,16 +121,28 @@ static bool matches(const lp_pq_node *stored, const lp_pq_node *target, rule how
         }
         return false;
     }
-    return (how == BY_NAME ? strcmp : strcasecmp)(stored->name, target->name) == 0;
+    const char *name = field->stored_name ? field->stored_name : field->name;
+    return (how == BY_NAME ? strcmp : strcasecmp)(stored->name, name) == 0;
+}
+
+/* The field as the table that the file belongs to knows it; NULL if that has none such. */
+static const lp_field *field_in_file(const binder *self, const lp_pq_node *target)
+{
+    return self->spec->origin ? target->field->origin : target->field;
+}
+
+static bool matches_by_id(const binder *self)
+{
+    return (self->spec->origin ? self->spec->origin : self->spec)->matching == LP_MATCH_BY_ID;
 }
 
 /* Starts at the field's own position, where it nearly always is. */
-static const lp_pq_node *search(const lp_pq_node *group, const lp_pq_node *target, rule how)
+static const lp_pq_node *search(const lp_pq_node *group, const lp_pq_node *target, const lp_field *field, rule how)
 {
     const size_t position = (size_t)(target - target->parent->children);
     for (size_t i = 0; i < group->child_count; i++) {
         const lp_pq_node *child = &group->children[(position + i) % group->child_count];
-        if (child->leaf_count > 0 && matches(child, target, how)) {
+        if (child->leaf_count > 0 && matches(child, field, how)) {
             return child;
         }
     }
@@ -140,23 +152,28 @@ static const lp_pq_node *search(const lp_pq_node *group, const lp_pq_node *targe
 static const lp_pq_node *find_field(const binder *self, const lp_pq_node *group,
                                     const lp_pq_node *target)
 {
-    if (self->spec->matching == LP_MATCH_BY_ID && target->field_id != LP_NO_ID) {
-        return search(group, target, self->file_has_ids ? BY_ID : BY_ALIAS);
+    const lp_field *field = field_in_file(self, target);
+    if (!field) {
+        return NULL;
     }
-    const lp_pq_node *exact = search(group, target, BY_NAME);
-    return exact ? exact : search(group, target, BY_NAME_IN_ANY_CASE);
+    if (matches_by_id(self) && field->stored_id != LP_NO_ID) {
+        return search(group, target, field, self->file_has_ids ? BY_ID : BY_ALIAS);
+    }
+    const lp_pq_node *exact = search(group, target, field, BY_NAME);
+    return exact ? exact : search(group, target, field, BY_NAME_IN_ANY_CASE);
 }
 
 /* Without ids or a mapping every field would look absent, and be written as null. */
 static lp_status check_resolvable(binder *self, const lp_pq_node *target, const lp_pq_node *stored)
 {
-    bool resolvable = self->spec->matching != LP_MATCH_BY_ID;
+    bool resolvable = !matches_by_id(self);
     for (size_t i = 0; i < stored->child_count; i++) {
         resolvable |= stored->children[i].field_id != LP_NO_ID;
     }
     for (size_t i = 0; i < target->child_count && !self->file_has_ids; i++) {
         /* A mapping that names none of a nested struct's fields says that all were dropped. */
-        resolvable |= target->parent || target->children[i].field->aliases.count > 0;
+        const lp_field *field = field_in_file(self, &target->children[i]);
+        resolvable |= target->parent || (field && field->aliases.count > 0);
     }
     if (!resolvable) {
         return lp_fail(

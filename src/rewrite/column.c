@@ -1,46 +1,71 @@
 #include "rewrite/column.h"
 
+#include "model/carry.h"
 #include "parquet/kernels.h"
 
 enum { SYNTHETIC_ROWS = 16384 }; /* at a time, for a column that is read from nowhere */
 
 /* ---- Columns that the file lacks ---- */
 
-/* The identity partition value, else the initial default; NULL or null for null. */
-static const lp_value *filler_of(const lp_column_reader *reader)
+/* The identity partition value, else the initial default, else null. A folder spells its value. */
+static lp_value filler_of(const lp_field *field, const lp_partition *partition,
+                          const char **spelling)
 {
-    const lp_field *field = reader->column->target->field;
-    if (!reader->column->takes_filler || !field) {
-        return NULL;
-    }
-    const lp_partition *partition = reader->source->entry->partition;
     for (size_t i = 0; partition && i < partition->spec->field_count; i++) {
         const lp_partition_field *candidate = &partition->spec->fields[i];
         if (candidate->source_id == field->id &&
             candidate->transform.kind == LP_TRANSFORM_IDENTITY) {
-            return &partition->values[i];
+            *spelling = partition->spellings ? partition->spellings[i] : NULL;
+            return partition->values[i];
         }
     }
-    return field->has_default ? &field->initial_default : NULL;
+    return field->has_default ? field->initial_default : (lp_value){0};
+}
+
+static lp_status store_filler(lp_column_reader *reader, lp_arena *scratch, lp_error *err)
+{
+    const lp_pq_node *target = reader->column->target;
+    const lp_field *field = target->field;
+    const lp_partition *partition = reader->source->entry->partition;
+    const char *spelling = NULL;
+    lp_value filler;
+    if (reader->spec->origin && field->origin) {
+        const lp_value theirs = filler_of(field->origin, partition, &spelling);
+        LP_TRY(lp_value_carry(field, &theirs, spelling, scratch, &filler, err));
+    } else {
+        filler = filler_of(field, reader->spec->origin ? NULL : partition, &spelling);
+    }
+    return filler.kind == LP_VALUE_NULL
+               ? LP_OK
+               : lp_value_to_stored(target, &filler, &reader->dictionary_space, err);
 }
 
 static lp_status prepare_filler(lp_column_reader *reader, lp_error *err)
 {
     const lp_pq_node *target = reader->column->target;
-    const lp_value *filler = filler_of(reader);
     lp_pq_value_buffer_clear(&reader->dictionary_space, lp_pq_value_width(target));
-    if (filler && filler->kind != LP_VALUE_NULL) {
-        LP_TRY(lp_value_to_stored(target, filler, &reader->dictionary_space, err));
+    if (reader->column->takes_filler && target->field) {
+        lp_arena scratch = {0};
+        const lp_status status = store_filler(reader, &scratch, err);
+        lp_arena_release(&scratch);
+        LP_TRY(status);
     }
     reader->dictionary_id = lp_pq_new_dictionary_id();
     return lp_pq_value_buffer_view(&reader->dictionary_space, &reader->dictionary, err);
 }
 
+/* Under column mapping, the stored name would mean nothing to the user. */
 static lp_status refuse_null(const lp_column_reader *reader, lp_error *err)
 {
-    char path[LP_PQ_PATH_SIZE];
-    return lp_fail(err, LP_REFUSED, "the table requires a value for %s, and a row has none",
-                   lp_pq_node_path(reader->column->target, path));
+    const lp_pq_node *target = reader->column->target;
+    char stored[LP_PQ_PATH_SIZE];
+    lp_buffer path = {0};
+    const bool is_named =
+        target->field && lp_schema_format_path(reader->spec->schema, target->field->id, &path);
+    lp_error_set(err, "the table requires a value for %s, and a row has none",
+                 is_named ? lp_buffer_string(&path) : lp_pq_node_path(target, stored));
+    lp_buffer_release(&path);
+    return LP_REFUSED;
 }
 
 /* Turns the neighbour's entries, or bare rows, into the absent column's. */

@@ -165,7 +165,10 @@ lp_status lp_deletes_resolve(const lp_delete_reader *reader, const lp_file_list 
     LP_TRY_ALLOC(*out = LP_NEW(arena, lp_deleted_rows, files->count), err);
     lp_map seen = {0};
     lp_arena scratch = {0};
-    const lp_status status = resolve(reader, files, &seen, &scratch, arena, *out, err);
+    /* Deletes name the columns of the table that they belong to. */
+    lp_delete_reader owner = *reader;
+    owner.spec = reader->spec->origin ? reader->spec->origin : reader->spec;
+    const lp_status status = resolve(&owner, files, &seen, &scratch, arena, *out, err);
     lp_map_release(&seen);
     lp_arena_release(&scratch);
     return status;

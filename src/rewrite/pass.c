@@ -166,6 +166,10 @@ static const char *obstacle_of(const pass *self, const lp_source *source,
     if (marks->kind == LP_CALENDAR_MIXED) {
         return "its old dates and timestamps are in calendars that one new file cannot state";
     }
+    if (marks->kind == LP_CALENDAR_HYBRID && !self->spec.spark_calendars) {
+        return "its old dates and timestamps are in Spark's legacy calendar, which the table's "
+               "readers do not know";
+    }
     if (!source->binding->fits && self->result->merged.replaced.count == 0) {
         return "one of its variants has two fields of one name";
     }
@@ -198,7 +202,8 @@ static lp_status take_source(pass *self, lp_source *source, lp_error *err)
     const lp_data_file *entry = source->entry;
     LP_TRY_NOTE(bind_source(self, source, err), err, "reading %s", entry->location);
     lp_calendar_marks marks = {0};
-    if (self->spec.spark_calendars && source->binding->fits) {
+    const lp_write_spec *as_read = self->spec.origin ? self->spec.origin : &self->spec;
+    if (as_read->spark_calendars && source->binding->fits) {
         marks = lp_calendar_marks_of(source, self->target.leaf_count);
     }
     const lp_kept_file kept = {entry, obstacle_of(self, source, &marks)};

@@ -97,9 +97,11 @@ static lp_status verify(const lp_rewriter *rewriter, const lp_task_result *merge
 {
     lp_digest before = {0};
     lp_digest after = {0};
+    lp_write_spec written = *rewriter->spec;
+    written.origin = NULL;
     LP_TRY(lp_digest_files(rewriter->context, rewriter->store, rewriter->spec, &merged->replaced,
                            false, &before, err));
-    LP_TRY_NOTE(lp_digest_files(rewriter->context, rewriter->store, rewriter->spec,
+    LP_TRY_NOTE(lp_digest_files(rewriter->context, rewriter->store, &written,
                                 &merged->outputs, false, &after, err),
                 err, "verifying the new files");
     if (before.rows != after.rows || memcmp(before.sum, after.sum, sizeof before.sum) != 0) {

@@ -10,11 +10,13 @@
 #pragma once
 
 #include "model/layout.h"
+#include "model/row_rule.h"
 #include "model/task.h"
 #include "model/write_spec.h"
 #include "store/listing.h"
 #include "store/store.h"
 #include "table/history.h"
+#include "table/stamp.h"
 
 typedef struct lp_table lp_table;
 
@@ -74,6 +76,9 @@ typedef struct {
     const lp_vacuum_step *vacuum;
     lp_table *restored;       /* another version of this table, from `reopen` */
     lp_properties parameters; /* of the command, for the table's history */
+
+    lp_stamp stamp;   /* set with an append, which then needs no file, or with a drop */
+    bool obeys_rules; /* the appended rows were held to this version's schema and row rules */
 } lp_change;
 
 typedef struct {
@@ -148,6 +153,9 @@ typedef struct {
     lp_status (*check_ownership)(lp_table *table, const lp_listing *listing, lp_survey *survey,
                                  lp_error *err);
 
+    /* A stamp's value as of the table's opening. NULL if the format has no place for stamps. */
+    lp_status (*read_stamp)(lp_table *table, const char *name, int64_t *out, lp_error *err);
+
     void (*close)(lp_table *table);
 } lp_table_ops;
 
@@ -171,6 +179,7 @@ struct lp_table {
     lp_partition_set partitions; /* those that scans have met */
     lp_properties properties;
     lp_layout layout;
+    lp_row_rules rules;
 
     /* Set if a commit is the creation of a file, and not a catalog's doing. */
     bool commits_by_file;

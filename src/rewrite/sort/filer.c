@@ -129,7 +129,7 @@ static bool has_reached_mark(const lp_filer *filer)
 static size_t dictionary_memory(const lp_filer *filer)
 {
     size_t memory = 0;
-    for (size_t i = 0; i < filer->set->leaf_count; i++) {
+    for (size_t i = 0; i < filer->written.leaf_count; i++) {
         const lp_pq_column_writer *column = lp_pq_writer_column(filer->output.writer, i);
         const lp_pq_dictionary *dictionary = &column->dictionary;
 
@@ -238,10 +238,24 @@ static lp_status write_column(void *argument, size_t leaf, lp_error *err)
                             err);
 }
 
+/* The rows' columns, less the last ones that only decide their partition. */
+static const lp_pq_schema *written_schema(lp_filer *filer)
+{
+    if (!filer->written.root) {
+        filer->written = *filer->arrangement->schema;
+        filer->written_root = *filer->written.root;
+        filer->written.root = &filer->written_root;
+        filer->written_root.child_count -= filer->spec->unstored_columns;
+        filer->written_root.leaf_count -= filer->spec->unstored_columns;
+        filer->written.leaf_count -= filer->spec->unstored_columns;
+    }
+    return &filer->written;
+}
+
 static lp_status write_rows(lp_filer *filer, const lp_row_ref *refs, size_t count, lp_error *err)
 {
     lp_context *context = filer->rewriter->context;
-    const lp_pq_schema *schema = filer->arrangement->schema;
+    const lp_pq_schema *schema = written_schema(filer);
     LP_TRY(lp_check_cancelled(context, err));
     if (!filer->output.writer) {
         LP_TRY(lp_output_open(&filer->output, context, filer->sink, &filer->segment_spec, schema,

@@ -37,6 +37,8 @@ typedef struct {
 
     /* The file. */
     lp_output output;
+    lp_pq_schema written;
+    lp_pq_node written_root;
     size_t rows;
     size_t weight;
     size_t start_depth;

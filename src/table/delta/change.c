@@ -6,6 +6,7 @@
 #include "table/delta/commit.h"
 #include "table/delta/partition.h"
 #include "table/delta/path.h"
+#include "table/delta/stamp.h"
 #include "table/delta/stats.h"
 
 /* A file that a replacement removes. */
@@ -59,7 +60,7 @@ static lp_status write_add(changer *self, const lp_data_file *file, lp_delta_dra
                 lp_delta_partition_json(table, file->partition, arena));
     lp_json_set_integer(arena, add, "size", file->size);
     lp_json_set_integer(arena, add, "modificationTime", draft->now_ms);
-    lp_json_set_boolean(arena, add, "dataChange", self->change->kind == LP_CHANGE_APPEND);
+    lp_json_set_boolean(arena, add, "dataChange", self->change->kind != LP_CHANGE_REPLACE);
     const lp_json *stats = lp_delta_stats_json(table, &self->stats_columns, file, arena);
     lp_json_set(arena, add, "stats", lp_delta_stats_text(stats, arena));
     if (self->order && file->is_ordered) {
@@ -91,33 +92,31 @@ static lp_status write_append(void *argument, lp_delta_draft *draft, lp_error *e
     lp_delta_draft_metric(draft, "numFiles", added.files);
     lp_delta_draft_metric(draft, "numOutputRows", added.rows);
     lp_delta_draft_metric(draft, "numOutputBytes", added.bytes);
-    return LP_OK;
+    return lp_delta_write_stamp(self->change->stamp, draft, err);
 }
 
-/* Moving rows keeps every rule that they obeyed; new rows would need the rules evaluated. */
-static lp_status check_no_rules(const lp_delta_metadata *metadata, lp_error *err)
+static lp_status check_stamps(void *argument, const lp_delta_entry *winner, lp_error *err)
 {
-    const char *rule = metadata->schema.rule;
-    for (size_t i = 0; i < metadata->properties.count; i++) {
-        const char *key = metadata->properties.items[i].key;
-        rule = lp_starts_with(key, "delta.constraints.") ? key : rule;
-    }
-    return rule ? lp_fail(err, LP_REFUSED, "appending to a table with %s is not supported", rule)
-                : LP_OK;
+    const changer *self = argument;
+    return lp_delta_check_stamps(self->change, winner, err);
 }
 
 lp_status lp_delta_append(lp_delta_table *table, const lp_change *change, lp_commit_result *out,
                           lp_error *err)
 {
-    if (change->appended.count == 0) {
+    if (change->appended.count == 0 && !change->stamp.name) {
         return LP_OK;
     }
-    LP_TRY(check_no_rules(&table->metadata, err));
+    /* Moving rows keeps every rule that they obeyed; new rows need the rules evaluated. */
+    if (change->appended.count > 0 && table->base.rules.count > 0 && !change->obeys_rules) {
+        return lp_fail(err, LP_REFUSED, "the new rows were not held to the table's constraints");
+    }
     changer self = {.table = table, .change = change};
     const lp_delta_transaction transaction = {.operation = "WRITE",
                                               .parameters = &change->parameters,
                                               .is_blind_append = true,
                                               .changes_data = true,
+                                              .rebase = check_stamps,
                                               .write = write_append,
                                               .argument = &self};
     lp_status status = lp_delta_stats_columns(table, &self.arena, &self.stats_columns, err);
@@ -186,6 +185,7 @@ static lp_status match_inputs(changer *self, lp_error *err)
 static lp_status drop_touched(void *argument, const lp_delta_entry *winner, lp_error *err)
 {
     changer *self = argument;
+    LP_TRY(check_stamps(self, winner, err));
     for (const lp_delta_file *action = winner->files; action; action = action->next) {
         input *touched;
         LP_TRY(find_input(self, action, &touched, err));
@@ -248,7 +248,7 @@ static lp_status write_replace(void *argument, lp_delta_draft *draft, lp_error *
     lp_delta_draft_metric(draft, "numRemovedFiles", removed.files);
     lp_delta_draft_metric(draft, "numRemovedBytes", removed.bytes);
     lp_delta_draft_metric(draft, "numDeletionVectorsRemoved", self->vectors_removed);
-    return LP_OK;
+    return lp_delta_write_stamp(self->change->stamp, draft, err);
 }
 
 static lp_status replace(changer *self, lp_commit_result *out, lp_error *err)
@@ -264,7 +264,8 @@ static lp_status replace(changer *self, lp_commit_result *out, lp_error *err)
     LP_TRY(match_inputs(self, err));
     LP_TRY(lp_delta_stats_columns(self->table, &self->arena, &self->stats_columns, err));
     const bool drops = change->kind == LP_CHANGE_DROP;
-    const lp_delta_transaction transaction = {.operation = drops ? "FSCK" : "OPTIMIZE",
+    const char *dropping = change->stamp.name ? "DELETE" : "FSCK";
+    const lp_delta_transaction transaction = {.operation = drops ? dropping : "OPTIMIZE",
                                               .changes_data = drops,
                                               .parameters = &change->parameters,
                                               .rebase = drop_touched,

@@ -66,6 +66,20 @@ static lp_status parse_partition_columns(const lp_json *names, lp_arena *arena,
     return LP_OK;
 }
 
+static lp_status note_constraints(lp_delta_metadata *metadata, lp_arena *arena, lp_error *err)
+{
+    static const char PREFIX[] = "delta.constraints.";
+    for (size_t i = 0; i < metadata->properties.count; i++) {
+        const lp_property *property = &metadata->properties.items[i];
+        if (lp_starts_with(property->key, PREFIX)) {
+            const lp_row_rule rule = {LP_RULE_CHECK, property->key + strlen(PREFIX), LP_NO_ID,
+                                      .text = property->value};
+            LP_TRY_ALLOC(LP_PUSH(arena, &metadata->schema.rules, rule), err);
+        }
+    }
+    return LP_OK;
+}
+
 lp_status lp_delta_metadata_parse(const lp_json *protocol, const lp_json *metadata, lp_arena *arena,
                                   lp_delta_metadata *out, lp_error *err)
 {
@@ -83,6 +97,7 @@ lp_status lp_delta_metadata_parse(const lp_json *protocol, const lp_json *metada
     LP_TRY_NOTE(
         lp_delta_schema_parse(schema, out->mapping != LP_DELTA_UNMAPPED, arena, &out->schema, err),
         err, "in the table's schema");
+    LP_TRY(note_constraints(out, arena, err));
     return parse_partition_columns(lp_json_get(metadata, "partitionColumns"), arena, out, err);
 }
 

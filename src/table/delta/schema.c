@@ -145,13 +145,41 @@ static lp_status parse_inner(parser *self, const lp_json *type, const char *name
     return parse_type(self, type, at, out);
 }
 
-static void note_rules(lp_delta_schema *schema, const lp_json *metadata)
+/* An invariant is JSON within a string. One of another shape stays as it is, and is no SQL. */
+static const char *invariant_of(const lp_json *metadata, lp_arena *arena)
 {
-    static const char *const rules[] = {"delta.invariants", "delta.generationExpression",
-                                        "delta.identity.start"};
-    for (size_t i = 0; i < LP_COUNT(rules); i++) {
-        schema->rule = lp_json_get(metadata, rules[i]) ? rules[i] : schema->rule;
+    const lp_json *invariant = lp_json_get(metadata, "delta.invariants");
+    if (!invariant) {
+        return NULL;
     }
+    const char *text = lp_json_text_or(metadata, "delta.invariants", "");
+    lp_json *json;
+    return lp_json_parse(lp_cursor_of_text(text), arena, &json, &(lp_error){0}) == LP_OK
+               ? lp_json_text_or(lp_json_get(json, "expression"), "expression", text)
+               : text;
+}
+
+static lp_status note_rules(parser *self, const lp_json *json, int32_t id)
+{
+    const lp_json *metadata = lp_json_get(json, "metadata");
+    const char *type = lp_json_text_or(json, "type", "");
+    const bool is_supplied =
+        lp_json_boolean_or(metadata, "delta.identity.allowExplicitInsert", false);
+    const lp_row_rule rules[] = {
+        {LP_RULE_CHECK, .text = invariant_of(metadata, self->arena)},
+        {LP_RULE_LENGTH, .text = lp_json_text_or(metadata, "__CHAR_VARCHAR_TYPE_STRING",
+                                                 strstr(type, "char(") ? type : NULL)},
+        {LP_RULE_GENERATED, .text = lp_json_text_or(metadata, "delta.generationExpression", NULL)},
+        {is_supplied ? LP_RULE_SUPPLIED : LP_RULE_IDENTITY,
+         .text = lp_json_get(metadata, "delta.identity.start") ? "" : NULL},
+        {LP_RULE_DEFAULT, .text = lp_json_text_or(metadata, "CURRENT_DEFAULT", NULL)},
+    };
+    for (size_t i = 0; i < LP_COUNT(rules); i++) {
+        lp_row_rule rule = rules[i];
+        rule.field_id = id;
+        LP_TRY_ALLOC(!rule.text || LP_PUSH(self->arena, &self->schema->rules, rule), self->err);
+    }
+    return LP_OK;
 }
 
 static lp_status parse_field(parser *self, const lp_json *json, int depth, lp_field *out)
@@ -169,7 +197,7 @@ static lp_status parse_field(parser *self, const lp_json *json, int depth, lp_fi
                        "column %s lacks the physical name or id that column mapping needs",
                        out->name);
     }
-    note_rules(self->schema, metadata);
+    LP_TRY(note_rules(self, json, out->id));
     LP_TRY(check_type_changes(out->name, lp_json_get(metadata, "delta.typeChanges"), self->err));
     const place at = {out->name, lp_json_get(metadata, "delta.columnMapping.nested.ids"),
                       out->stored_name, depth};

@@ -4,12 +4,12 @@
 #pragma once
 
 #include "codec/json.h"
-#include "model/schema.h"
+#include "model/row_rule.h"
 
 typedef struct {
     lp_field root;
     int32_t last_id;  /* fields are numbered from one, in the order written */
-    const char *rule; /* a key that constrains or computes new rows' values, or NULL */
+    lp_row_rules rules;
 } lp_delta_schema;
 
 /*

@@ -3,6 +3,7 @@
 #include "table/delta/clustering.h"
 #include "table/delta/delta.h"
 #include "table/delta/history.h"
+#include "table/delta/stamp.h"
 #include "table/delta/vacuum.h"
 
 /* Spark's optimize.maxDeletedRowsRatio. */
@@ -70,6 +71,7 @@ static const lp_table_ops OPS = {
     .check_restore = lp_delta_check_restore,
     .retention = lp_delta_retention,
     .survey = lp_delta_survey,
+    .read_stamp = lp_delta_read_stamp,
     .close = close_table,
 };
 
@@ -108,6 +110,7 @@ static lp_status load(lp_delta_table *table, const char *root, int64_t version, 
     base->schema = &metadata->schema.root;
     base->spec = &metadata->spec;
     base->properties = metadata->properties;
+    base->rules = metadata->schema.rules;
     base->target_file_size = table->settings.target_file_size;
     if (lp_delta_is_enabled(metadata, "appendOnly", "delta.appendOnly")) {
         base->append_only = "delta.appendOnly is true, which forbids removing rows";

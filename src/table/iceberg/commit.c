@@ -18,6 +18,7 @@
 #include "table/iceberg/repack.h"
 #include "table/iceberg/replace.h"
 #include "table/iceberg/snapshot.h"
+#include "table/iceberg/stamp.h"
 #include "table/iceberg/summary.h"
 #include "table/iceberg/tidy.h"
 #include "table/iceberg/vacuum.h"
@@ -75,6 +76,7 @@ static lp_status plan_edit(committer *c, lp_ice_edit *edit, lp_error *err)
     lp_ice_contents contents;
     int64_t target_size;
     LP_TRY(lp_ice_check_head(&c->table->metadata, &c->head, err));
+    LP_TRY(lp_ice_check_stamps(c->change, &c->table->metadata, &c->head, err));
     LP_TRY(lp_ice_inventory_load(&c->table->inventory, &c->head, c->head.current, &c->arena,
                                  &contents, err));
     LP_TRY(lp_ice_gate(&c->head, &contents, err));
@@ -91,6 +93,9 @@ static lp_status plan_edit(committer *c, lp_ice_edit *edit, lp_error *err)
         return lp_ice_edit_tidy(edit, target_size, INT64_MAX, err);
     }
     LP_TRY(lp_ice_edit_replace(edit, c->table, &c->head, &contents, c->change, err));
+    if (c->change->kind == LP_CHANGE_DROP && edit->added.count > 0) {
+        edit->operation = "overwrite";
+    }
     return lp_ice_edit_rewritten_count(edit) == 0
                ? LP_OK
                : lp_ice_edit_tidy(edit, target_size, CHEAP_TIDY_MANIFESTS * target_size, err);
@@ -155,7 +160,7 @@ static lp_status attempt(committer *c, bool *was_sent, lp_error *err)
     lp_arena_release(&c->arena);
     LP_TRY(load_head(c, err));
     LP_TRY(plan_edit(c, &edit, err));
-    if (edit.added.count == 0 && lp_ice_edit_rewritten_count(&edit) == 0) {
+    if (edit.added.count == 0 && lp_ice_edit_rewritten_count(&edit) == 0 && !c->change->stamp.name) {
         const int64_t version = c->head.current ? c->head.current->id : LP_VERSION_NONE;
         *c->result = (lp_commit_result){.version = version, .attempts = c->result->attempts};
         return LP_OK;
@@ -175,7 +180,7 @@ static lp_status attempt(committer *c, bool *was_sent, lp_error *err)
     lp_json *json = lp_ice_summary_to_json(&summary, edit.operation, c->repack.manifests.count,
                                            &c->change->parameters, &c->arena);
     *was_sent = true;
-    return lp_ice_snapshot_commit(c->table->catalog, &c->head, c->repack.snapshot_id, json,
+    return lp_ice_snapshot_commit(c->table->catalog, &c->head, c->repack.snapshot_id, json, c->change->stamp,
                                   &manifests, &c->arena, err);
 }
 

@@ -4,7 +4,7 @@
 #include "catalog/version_hint.h"
 #include "table/iceberg/alter.h"
 #include "table/iceberg/history.h"
-#include "table/iceberg/state.h"
+#include "table/iceberg/stamp.h"
 #include "table/iceberg/tidy.h"
 #include "table/iceberg/vacuum.h"
 
@@ -36,6 +36,7 @@ static const lp_table_ops OPS = {
     .retention = lp_ice_retention,
     .survey = lp_ice_survey,
     .check_ownership = lp_ice_check_ownership,
+    .read_stamp = lp_ice_read_stamp,
     .close = close_table,
 };
 
@@ -105,6 +106,7 @@ static lp_status present(lp_ice_table *table, lp_error *err)
         LP_TRY_ALLOC(LP_PUSH(&table->arena, &base->specs, &metadata->specs[i].spec), err);
     }
     base->properties = metadata->properties;
+    base->rules = metadata->schemas[0].rules;
     base->purge_ratio = PURGE_RATIO;
     lp_error left_to_the_gate;
     (void)lp_properties_size(&base->properties, LP_ICE_TARGET_FILE_SIZE, &base->target_file_size,

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "catalog/metadata_file.h"
 #include "table/iceberg/manifest_list.h"
+#include "table/iceberg/stamp.h"
 
 int64_t lp_ice_new_snapshot_id(const lp_ice_metadata *metadata)
 {
@@ -134,7 +135,7 @@ lp_status lp_ice_move_main(lp_catalog *catalog, const lp_ice_metadata *head, int
 }
 
 lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
-                                 lp_json *summary, lp_ice_manifests *manifests, lp_arena *arena,
+                                 lp_json *summary, lp_stamp stamp, lp_ice_manifests *manifests, lp_arena *arena,
                                  lp_error *err)
 {
     const lp_ice_snapshot snapshot = next_snapshot(head, id, arena);
@@ -144,8 +145,9 @@ lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *hea
         return lp_fail(err, LP_CORRUPT, "the table's next-row-id is out of range");
     }
     lp_json *json = snapshot_to_json(head, &snapshot, summary, next_row_id, arena);
-    const lp_catalog_change change = {lp_ice_require_head(head, arena),
-                                      advance_main(head, id, json, arena)};
+    lp_json *updates = advance_main(head, id, json, arena);
+    lp_ice_push_stamp(stamp, updates, arena);
+    const lp_catalog_change change = {lp_ice_require_head(head, arena), updates};
     LP_TRY(lp_json_check(change.requirements, err));
     LP_TRY(lp_json_check(change.updates, err));
 

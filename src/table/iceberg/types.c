@@ -155,6 +155,20 @@ static lp_status parse_default(parser *p, const lp_json *json, lp_field *field)
     return LP_OK;
 }
 
+static lp_status note_write_default(parser *p, const lp_json *json, const lp_field *field)
+{
+    if (!json) {
+        return LP_OK;
+    }
+    lp_row_rule rule = {LP_RULE_DEFAULT_VALUE, .field_id = field->id};
+    if (json->kind == LP_JSON_BOOLEAN) {
+        rule.text = json->boolean ? "true" : "false";
+    } else if (json->kind < LP_JSON_ARRAY) {
+        rule.text = json->text;
+    }
+    return LP_PUSH(p->arena, &p->schema->rules, rule) ? LP_OK : lp_no_memory(p->err);
+}
+
 static lp_status parse_type(parser *p, const lp_json *json, int depth, lp_field *field);
 
 static lp_status add_children(parser *p, lp_type_kind kind, size_t count, lp_field *field)
@@ -189,6 +203,7 @@ static lp_status parse_struct(parser *p, const lp_json *json, int depth, lp_fiel
         child->required = lp_json_boolean_or(member, "required", false);
         LP_TRY(parse_type(p, lp_json_get(member, "type"), depth + 1, child));
         LP_TRY(parse_default(p, lp_json_get(member, "initial-default"), child));
+        LP_TRY(note_write_default(p, lp_json_get(member, "write-default"), child));
     }
     return LP_OK;
 }

@@ -5,13 +5,14 @@
 
 #include "codec/json.h"
 #include "model/partition.h"
-#include "model/schema.h"
+#include "model/row_rule.h"
 
 typedef struct {
     int64_t id;
     lp_field root;
     const lp_json *json;
     const char *unsupported_default; /* a field whose default lp_field cannot hold, or NULL */
+    lp_row_rules rules;
 } lp_ice_schema;
 
 typedef struct {
