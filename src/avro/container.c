@@ -39,20 +39,25 @@ static lp_status read_header(lp_avro_reader *reader, lp_error *err)
     return file->failed ? lp_fail(err, LP_CORRUPT, "the Avro header is cut short") : LP_OK;
 }
 
-lp_status lp_avro_reader_open(lp_avro_reader *reader, lp_cursor file, lp_error *err)
+lp_status lp_avro_reader_open_header(lp_avro_reader *reader, lp_cursor file, lp_error *err)
 {
     *reader = (lp_avro_reader){.file = lp_avro_decoder_of(file)};
     LP_TRY(read_header(reader, err));
-    const char *codec = lp_properties_get(&reader->header, "avro.codec");
     const char *schema = lp_properties_get(&reader->header, "avro.schema");
     if (!schema) {
         return lp_fail(err, LP_CORRUPT, "the Avro header has no schema");
     }
-    LP_TRY(find_codec(codec ? codec : "null", &reader->codec, err));
     LP_TRY_NOTE(
         lp_avro_schema_parse(lp_cursor_of_text(schema), &reader->arena, &reader->schema, err), err,
         "parsing the Avro schema");
     return LP_OK;
+}
+
+lp_status lp_avro_reader_open(lp_avro_reader *reader, lp_cursor file, lp_error *err)
+{
+    LP_TRY(lp_avro_reader_open_header(reader, file, err));
+    const char *codec = lp_properties_get(&reader->header, "avro.codec");
+    return find_codec(codec ? codec : "null", &reader->codec, err);
 }
 
 /* A snappy block ends in the big-endian CRC-32 of its records. */

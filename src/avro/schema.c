@@ -107,6 +107,8 @@ static lp_status parse_attributes(parser *p, const lp_json *json, const char *sp
 {
     lp_json *fields;
     type->logical = lp_json_text_or(json, "logicalType", NULL);
+    type->precision = lp_json_integer_or(json, "precision", 0);
+    type->scale = lp_json_integer_or(json, "scale", 0);
     switch (type->kind) {
     case LP_AVRO_FIXED:
         LP_TRY(lp_json_need_integer(json, "size", &type->size, p->err));

@@ -39,6 +39,8 @@ struct lp_avro_type {
     lp_avro_kind kind;
     const char *logical;         /* its "logicalType", or NULL */
     int64_t size;                /* of a fixed */
+    int64_t precision;           /* of a decimal */
+    int64_t scale;               /* of a decimal */
     const lp_avro_type *items;   /* an array's items; a map's values */
     const lp_avro_field *fields; /* a record's fields; a union's branches */
     size_t field_count;

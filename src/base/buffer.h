@@ -74,6 +74,15 @@ static inline void lp_buffer_text(lp_buffer *buffer, const char *text)
     lp_buffer_append(buffer, text, strlen(text));
 }
 
+/* Removes the first `count` bytes, which must be there. */
+static inline void lp_buffer_drop_front(lp_buffer *buffer, size_t count)
+{
+    if (count > 0) {
+        buffer->len -= count;
+        memmove(buffer->data, buffer->data + count, buffer->len);
+    }
+}
+
 /* Appends an unsigned LEB128 number. */
 void lp_buffer_varint(lp_buffer *buffer, uint64_t value);
 void lp_buffer_format(lp_buffer *buffer, const char *format, ...)

@@ -397,6 +397,20 @@ lp_status lp_decompress(lp_codec codec, lp_cursor packed, size_t size, lp_buffer
     return LP_OK;
 }
 
+lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, lp_buffer *out,
+                               lp_error *err)
+{
+    uint8_t *start = lp_buffer_reserve(out, limit);
+    LP_TRY_ALLOC(start, err);
+    size_t size = limit;
+    const outcome result = unpack(codec, packed, start, &size);
+    if (result != UNPACKED) {
+        return report(result, codec, err);
+    }
+    out->len += size;
+    return LP_OK;
+}
+
 lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out, lp_error *err)
 {
     for (size_t room = packed.len * 8 + 4096;; room *= 4) {

@@ -45,6 +45,10 @@ lp_status lp_compress(lp_compression how, lp_cursor plain, lp_buffer *out, lp_er
 lp_status lp_decompress(lp_codec codec, lp_cursor packed, size_t size, lp_buffer *out,
                         lp_error *err);
 
+/* LP_CORRUPT if the result is more than `limit` bytes. */
+lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, lp_buffer *out,
+                               lp_error *err);
+
 /* For streams whose size is not recorded: none, snappy, gzip, deflate and zstd. */
 lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out, lp_error *err);
 

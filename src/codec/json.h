@@ -53,6 +53,9 @@ typedef lp_status (*lp_json_visitor)(void *argument, lp_json *value, lp_error *e
 lp_status lp_json_parse_each(lp_cursor text, lp_arena *scratch, lp_json_visitor visit,
                              void *argument, lp_error *err);
 
+/* The part of an error message of yajl's that names the fault. */
+lp_cursor lp_json_fault(const unsigned char *message);
+
 /* Appends valid JSON. Bytes that are not UTF-8 become U+FFFD. */
 typedef enum { LP_JSON_COMPACT, LP_JSON_INDENTED } lp_json_style;
 lp_status lp_json_write(const lp_json *value, lp_json_style style, lp_buffer *out, lp_error *err);

@@ -163,14 +163,20 @@ static lp_status fail_at(parser *p, lp_cursor text, size_t offset, lp_cursor fau
                    at.column, (int)fault.len, (const char *)fault.data);
 }
 
-static lp_status report_syntax(parser *p, lp_cursor text)
+lp_cursor lp_json_fault(const unsigned char *message)
 {
     /* yajl says "lexical error: invalid char in json text.\n". */
-    unsigned char *message = yajl_get_error(p->yajl, 0, NULL, 0);
-    LP_TRY_ALLOC(message, p->err);
     const char *colon = strchr((const char *)message, ':');
     lp_cursor fault = lp_cursor_trim(lp_cursor_of_text(colon ? colon + 1 : (const char *)message));
     fault.len -= fault.len > 0 && fault.data[fault.len - 1] == '.';
+    return fault;
+}
+
+static lp_status report_syntax(parser *p, lp_cursor text)
+{
+    unsigned char *message = yajl_get_error(p->yajl, 0, NULL, 0);
+    LP_TRY_ALLOC(message, p->err);
+    const lp_cursor fault = lp_json_fault(message);
     const size_t consumed = yajl_get_bytes_consumed(p->yajl);
     const lp_status status = fail_at(p, text, consumed - (consumed > 0), fault);
     yajl_free_error(p->yajl, message);

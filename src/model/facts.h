@@ -6,6 +6,9 @@
 #include "model/file.h"
 #include "model/schema.h"
 
+/* A few bytes can describe any number of fields, so more than these are refused. */
+enum { LP_MAX_FILE_FIELDS = 200000 };
+
 typedef struct {
     /*
      * The file's own columns. Ids count from 1, depth first. A column of a text file that holds no

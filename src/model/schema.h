@@ -46,6 +46,12 @@ static inline bool lp_field_is_nested(const lp_field *field)
     return field->type.kind >= LP_TYPE_STRUCT;
 }
 
+/* A field of a data file's own schema, known by its name alone. The name is borrowed. */
+static inline lp_field lp_field_named(const char *name, int32_t id)
+{
+    return (lp_field){.name = name, .stored_name = name, .id = id, .stored_id = LP_NO_ID};
+}
+
 /* At any depth; NULL if absent. */
 const lp_field *lp_schema_find_id(const lp_field *schema, int32_t id);
 
