@@ -175,6 +175,7 @@ void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen)
     lp_view_layout_summary(lp_json_get(result, "layout"), screen);
     lp_view_file_sizes(result, screen);
     show_deletes(lp_json_get(result, "deletes"), screen);
+    lp_view_health(result, screen);
     show_schema(lp_json_get(result, "schema"), screen);
     const lp_json *partitions = lp_json_get(result, "partitions");
     if (lp_json_count(partitions) > 0) {

@@ -106,6 +106,7 @@ static void show_demo(const lp_json *result, bool succeeded, lp_screen *screen)
 static const lp_view views[] = {
     {&lp_describe_operation, .show = lp_view_describe},
     {&lp_files_operation, .show_row = show_location},
+    {&lp_advise_operation, .show = lp_view_advise},
     {&lp_optimize_operation, .show = lp_view_optimize},
     {&lp_vacuum_operation, .show = lp_view_vacuum, .preview = lp_view_vacuum_preview},
     {&lp_history_operation, .show = lp_view_history},

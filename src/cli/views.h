@@ -21,6 +21,7 @@ typedef struct {
 const lp_view *lp_view_of(const lp_operation *operation);
 
 void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_advise(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_vacuum(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_vacuum_preview(const lp_json *result, lp_screen *screen);
@@ -43,6 +44,9 @@ void lp_view_layout_summary(const lp_json *layout, lp_screen *screen);
 
 /* Prints `lead` and the result's `partition_by`, without a newline. False if that is empty. */
 bool lp_view_partition_fields(const lp_json *result, const char *lead, lp_screen *screen);
+
+/* The line for a result's health and scores. */
+void lp_view_health(const lp_json *result, lp_screen *screen);
 
 /* Starts a line of a description. */
 void lp_view_label(lp_screen *screen, const char *text);

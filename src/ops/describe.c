@@ -5,6 +5,7 @@
 
 #include "ops/call.h"
 #include "ops/deletes.h"
+#include "ops/health_report.h"
 #include "ops/layout_report.h"
 #include "ops/pattern.h"
 #include "ops/registry.h"
@@ -45,6 +46,7 @@ static const lp_result_column columns[] = {
     {"partitions", LP_COLUMN_LIST, "Each of them, if asked for"},
     {"deletes", LP_COLUMN_OBJECT, "The row deletes that apply"},
     {"metadata", LP_COLUMN_OBJECT, "The manifests, or the log"},
+    LP_HEALTH_COLUMNS,
     {"schema", LP_COLUMN_LIST, "The columns"},
     {"properties", LP_COLUMN_OBJECT, "The table's properties"},
     {0},
@@ -71,6 +73,7 @@ typedef struct {
     lp_delete_set deletes;
     int64_t files_with_deletes;
     int64_t deleted_rows;
+    lp_vitals vitals;
 } census;
 
 static void add_to_total(total *sum, const lp_data_file *file, int64_t size)
@@ -96,6 +99,7 @@ static lp_status count_file(void *argument, const lp_data_file *file, lp_error *
     found->files_with_deletes += file->delete_count > 0;
     found->deleted_rows = lp_result_sum(found->deleted_rows, LP_MAX(file->deleted_rows, 0));
     LP_TRY(lp_delete_set_add(&found->deletes, file, err));
+    LP_TRY(lp_vitals_add_file(&found->vitals, file, err));
     return lp_buffer_check(&found->sizes, err);
 }
 
@@ -270,17 +274,21 @@ static lp_status take_census(census *found, lp_error *err)
     lp_call_begin_phase(call, "reading metadata", 0);
     LP_TRY(lp_call_open_table(call, err));
     lp_table *table = call->table;
-    lp_metadata_summary summary = {0};
+    lp_vitals *vitals = &found->vitals;
+    *vitals = lp_vitals_of(table, &call->scratch);
     LP_TRY(table->ops->scan(table, &(lp_scan_options){0}, count_file, found, err));
-    LP_TRY(table->ops->summarize(table, &summary, err));
+    LP_TRY(lp_vitals_settle(vitals, err));
+    LP_TRY(table->ops->summarize(table, &vitals->metadata, err));
 
     report_identity(table, call->arena, call->result);
     report_total(&found->table, call->arena, call->result);
     report_sizes(found, call->arena, call->result);
-    LP_TRY(lp_report_layout(call, err));
+    LP_TRY(lp_report_layout(call, &vitals->layout, err));
     report_partitions(found, call->arena, call->result);
     report_deletes(found, call->arena, call->result);
-    report_metadata(&summary, call->arena, call->result);
+    report_metadata(&vitals->metadata, call->arena, call->result);
+    const lp_health health = lp_health_of(vitals);
+    lp_report_health(call, &health);
     report_definition(table, call->arena, call->result);
     return LP_OK;
 }

@@ -207,11 +207,11 @@ static lp_status layout(lp_call *call, lp_error *err)
         LP_TRY(alter(call, change, &changed, err));
     }
     if (!changed) {
-        return lp_report_layout(call, err);
+        return lp_report_layout(call, NULL, err);
     }
     /* The commit has landed, so nothing after it is a failure. */
     if (lp_call_reopen_table(call, LP_VERSION_HEAD, err) != LP_OK ||
-        lp_report_layout(call, err) != LP_OK) {
+        lp_report_layout(call, NULL, err) != LP_OK) {
         lp_call_warn(call, "the layout was changed, but could not be read back: %s", err->message);
     }
     return LP_OK;

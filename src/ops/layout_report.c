@@ -52,8 +52,9 @@ static lp_json *rounded(double number, lp_arena *arena)
     return lp_json_real(arena, round(number * 100) / 100);
 }
 
-static void report_depth(const lp_call *call, const lp_order *keys, const lp_file_list *files,
-                         lp_json *layout)
+/* Returns the average depth. */
+static double report_depth(const lp_call *call, const lp_order *keys, const lp_file_list *files,
+                           lp_json *layout)
 {
     lp_arena *arena = call->arena;
     lp_depth depth;
@@ -66,6 +67,7 @@ static void report_depth(const lp_call *call, const lp_order *keys, const lp_fil
         lp_json_set(arena, item, "column", key_to_json(call->table->schema, &column, arena));
         lp_json_set(arena, item, "files_skipped", rounded(depth.skipped[i], arena));
     }
+    return depth.depth;
 }
 
 typedef struct {
@@ -157,18 +159,16 @@ static lp_status report_standing_values(lp_call *call, const lp_arrangement *arr
 }
 
 static void report_backlog(const lp_call *call, const lp_arrangement *arrangement,
-                           const lp_file_list *files, lp_json *layout)
+                           const lp_file_list *files, lp_json *layout, lp_layout_vitals *vitals)
 {
-    int64_t to_migrate = 0;
-    int64_t to_arrange = 0;
     for (size_t i = 0; i < files->count; i++) {
         const lp_data_file *file = files->items[i];
-        to_migrate += file->partition->spec->id != call->table->spec->id;
-        to_arrange += lp_arrangement_places_files(arrangement) && !file->is_claimed &&
-                      lp_mark_read(file, arrangement->fingerprint) == LP_UNMARKED;
+        vitals->files_to_migrate += file->partition->spec->id != call->table->spec->id;
+        vitals->files_to_arrange += lp_arrangement_places_files(arrangement) && !file->is_claimed &&
+                                    lp_mark_read(file, arrangement->fingerprint) == LP_UNMARKED;
     }
-    lp_json_set_integer(call->arena, layout, "files_to_migrate", to_migrate);
-    lp_json_set_integer(call->arena, layout, "files_to_arrange", to_arrange);
+    lp_json_set_integer(call->arena, layout, "files_to_migrate", vitals->files_to_migrate);
+    lp_json_set_integer(call->arena, layout, "files_to_arrange", vitals->files_to_arrange);
 }
 
 static lp_json *report_settings(lp_call *call)
@@ -216,7 +216,8 @@ static lp_status report_given_keys(lp_call *call, const char *text, lp_arena *sc
     return LP_OK;
 }
 
-static lp_status report_files(lp_call *call, lp_arena *scratch, lp_json *layout, lp_error *err)
+static lp_status report_files(lp_call *call, lp_arena *scratch, lp_json *layout,
+                              lp_layout_vitals *vitals, lp_error *err)
 {
     lp_table *table = call->table;
     const lp_arrangement arrangement = lp_arrangement_of(table);
@@ -227,7 +228,7 @@ static lp_status report_files(lp_call *call, lp_arena *scratch, lp_json *layout,
     if (keys.key_count > 0 || table->specs.count > 1) {
         LP_TRY(lp_table_list_bounded_files(table, &keys, scratch, &files, err));
     }
-    report_backlog(call, &arrangement, &files, layout);
+    report_backlog(call, &arrangement, &files, layout, vitals);
     if (arrangement.kind == LP_ARRANGE_VALUES) {
         LP_TRY(report_standing_values(call, &arrangement, &files, layout, err));
     }
@@ -237,16 +238,19 @@ static lp_status report_files(lp_call *call, lp_arena *scratch, lp_json *layout,
         return report_given_keys(call, given, scratch, layout, err);
     }
     if (keys.key_count > 0 && files.count > 0) {
-        report_depth(call, &keys, &files, layout);
+        const double depth = report_depth(call, &keys, &files, layout);
+        vitals->depth = lp_arrangement_places_files(&arrangement) ? depth : 0;
     }
     return LP_OK;
 }
 
-lp_status lp_report_layout(lp_call *call, lp_error *err)
+lp_status lp_report_layout(lp_call *call, lp_layout_vitals *vitals, lp_error *err)
 {
+    lp_layout_vitals unwanted = {0};
     report_partition_fields(call->table, call->arena, call->result);
     lp_arena scratch = {0};
-    const lp_status status = report_files(call, &scratch, report_settings(call), err);
+    const lp_status status =
+        report_files(call, &scratch, report_settings(call), vitals ? vitals : &unwanted, err);
     lp_arena_release(&scratch);
     /* Measuring holds every file, which the rest of a description does not need. */
     if (status == LP_NO_MEMORY && !lp_request_get(call->request, "keys")->given) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ops/call.h"
+#include "plan/vitals.h"
 
 #define LP_PARTITION_BY_COLUMN \
     { \
@@ -20,5 +21,8 @@
         .default_rule = "those of the table's layout", .remote = true \
     }
 
-/* Sets both columns of the result, from the call's table and the request's `keys`. */
-lp_status lp_report_layout(lp_call *call, lp_error *err);
+/*
+ * Sets both columns of the result, from the call's table and the request's `keys`. `vitals`, which
+ * may be NULL, gets what was found of the table's own layout.
+ */
+lp_status lp_report_layout(lp_call *call, lp_layout_vitals *vitals, lp_error *err);

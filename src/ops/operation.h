@@ -84,6 +84,7 @@ typedef struct {
     const lp_parameter *parameters;
     const lp_result_column *columns;
     const char *rows_column; /* a list that may be too long to hold, or NULL; see lp_row_sink */
+    const char *rank_column; /* a number that ranks the tables of a pattern, or NULL */
     lp_effect effect;
     bool remote; /* may be run over the network */
     lp_status (*run)(lp_call *call, lp_error *err);

@@ -25,11 +25,18 @@ typedef struct {
     lp_status gravest;
 } sweep;
 
+static bool is_whole_catalog(const lp_session *session, const lp_request *request)
+{
+    const char *table = lp_request_get(request, "table")->text;
+    return request->operation->rank_column && lp_target_is_catalog(session, table);
+}
+
 lp_status lp_pattern_detect(const lp_session *session, const lp_request *request, bool *is_pattern,
                             lp_error *err)
 {
     const char *table = lp_request_get(request, "table")->text;
-    *is_pattern = table && lp_target_is_pattern(session, table);
+    *is_pattern =
+        table && (lp_target_is_pattern(session, table) || is_whole_catalog(session, request));
     if (*is_pattern && !lp_operation_parameter(request->operation, "top")) {
         return lp_fail(err, LP_USAGE, "%s takes one table, and '%s' is a pattern",
                        request->operation->name, table);
@@ -172,12 +179,46 @@ static lp_status keep_largest(sweep *s, size_t top, lp_error *err)
     return LP_OK;
 }
 
+typedef struct {
+    lp_json_member entry;
+    double rank;
+    size_t place;
+} ranked;
+
+static int higher_first(const void *left, const void *right)
+{
+    const ranked *a = left;
+    const ranked *b = right;
+    return a->rank != b->rank ? (a->rank < b->rank ? 1 : -1) : (a->place < b->place ? -1 : 1);
+}
+
+/* A table that failed might have ranked first, so it stays, at the end. */
+static lp_status keep_highest(sweep *s, const char *column, size_t top, lp_error *err)
+{
+    const size_t count = lp_json_count(s->tables);
+    ranked *order = LP_NEW(&s->scratch, ranked, count);
+    LP_TRY_ALLOC(order && s->tables, err);
+    for (size_t i = 0; i < count; i++) {
+        const lp_json *rank = lp_json_get(lp_json_at(s->tables, i), column);
+        order[i] = (ranked){s->tables->members.items[i], rank ? strtod(rank->text, NULL) : -1, i};
+    }
+    qsort(order, count, sizeof *order, higher_first);
+    s->tables->members.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i < top || lp_json_get(order[i].entry.value, "error")) {
+            s->tables->members.items[s->tables->members.count++] = order[i].entry;
+        }
+    }
+    return LP_OK;
+}
+
 static lp_status run_each(sweep *s, const char *pattern, lp_error *err)
 {
     const lp_argument *top = lp_request_get(s->request, "top");
+    const char *rank_column = s->request->operation->rank_column;
     LP_TRY(lp_target_open(s->session, pattern, &s->target, err));
     LP_TRY(find_candidates(s, err));
-    LP_TRY(top->given ? keep_largest(s, (size_t)top->number, err) : LP_OK);
+    LP_TRY(top->given && !rank_column ? keep_largest(s, (size_t)top->number, err) : LP_OK);
 
     lp_session session = *s->session;
     session.rows = NULL; /* each table's rows stay with its result */
@@ -193,13 +234,21 @@ static lp_status run_each(sweep *s, const char *pattern, lp_error *err)
             lp_call_run(&session, &request, &target, s->arena, &result, &cause);
         LP_TRY(record(s, name, result, status, &cause, err));
     }
-    return LP_OK;
+    return rank_column
+               ? keep_highest(s, rank_column, top->given ? (size_t)top->number : SIZE_MAX, err)
+               : LP_OK;
 }
 
 lp_status lp_pattern_run(const lp_session *session, const lp_request *request, lp_arena *arena,
                          lp_json **result, lp_error *err)
 {
     const char *pattern = lp_request_get(request, "table")->text;
+    lp_session of_catalog = *session;
+    if (is_whole_catalog(session, request)) {
+        of_catalog.catalog = pattern;
+        session = &of_catalog;
+        pattern = "*";
+    }
     LP_TRY_ALLOC(*result = lp_json_object(arena), err);
     sweep s = {.session = session, .request = request, .arena = arena};
     lp_json_set_text(arena, *result, "pattern", pattern);

@@ -4,6 +4,9 @@
  * An operation takes patterns by declaring LP_TOP_PARAMETER. It still sees one table at a time.
  * The result is then {pattern, table_count, failed_count, tables, warnings}, where each of `tables`
  * is the operation's usual result with the table's name as `table`, and an `error` if it failed.
+ *
+ * One that has a `rank_column` also takes a whole catalog, and its `top` are those that rank
+ * highest.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 const lp_operation *const lp_operations[] = {
     &lp_describe_operation,
     &lp_files_operation,
+    &lp_advise_operation,
     &lp_optimize_operation,
     &lp_vacuum_operation,
     &lp_layout_operation,

@@ -7,6 +7,7 @@
 
 extern const lp_operation lp_describe_operation;
 extern const lp_operation lp_files_operation;
+extern const lp_operation lp_advise_operation;
 extern const lp_operation lp_optimize_operation;
 extern const lp_operation lp_vacuum_operation;
 extern const lp_operation lp_history_operation;

@@ -52,6 +52,14 @@ static bool is_folder(const char *chosen)
     return chosen[length] != ':';
 }
 
+bool lp_target_is_catalog(const lp_session *session, const char *text)
+{
+    if (lp_config_find(config_of(session), lp_cursor_of_text(text))) {
+        return session->is_confined || !exists(text);
+    }
+    return !session->is_confined && !is_folder(text) && is_path(text) && !exists(text);
+}
+
 static lp_status check_readable(const lp_config *config, lp_error *err)
 {
     return config->pyiceberg_fault ? lp_fail(err, LP_USAGE, "%s", config->pyiceberg_fault) : LP_OK;

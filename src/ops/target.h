@@ -20,6 +20,9 @@ typedef struct {
 /* Whether it is a name with * or ?, which stands for several tables. */
 bool lp_target_is_pattern(const lp_session *session, const char *table);
 
+/* Whether it is a configured catalog's name, or unless the session is confined a catalog's URI. */
+bool lp_target_is_catalog(const lp_session *session, const char *text);
+
 /* Opens the catalog, if there is one. Close the target after a failure too. */
 lp_status lp_target_open(const lp_session *session, const char *table, lp_target *out,
                          lp_error *err);

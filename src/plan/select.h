@@ -9,6 +9,8 @@
 /* A data file that this many delete files apply to is rewritten. */
 enum { LP_MANY_DELETE_FILES = 10 };
 
+enum { LP_DEFAULT_MIN_INPUT_FILES = 5 };
+
 typedef struct {
     lp_file_sizes sizes;
     int64_t min_input_files;

@@ -193,6 +193,9 @@ struct lp_table {
     int64_t target_file_size; /* zero if the table does not say */
     const char *append_only;  /* why no rows may be removed, or NULL */
     double purge_ratio;       /* a file with this share of its rows deleted is rewritten */
+
+    /* The properties that make other writers write fewer files, as SQL sets them; or NULL. */
+    const char *writer_properties;
 };
 
 /* What a new table is made from. Ids and stored names are taken from the schema. */

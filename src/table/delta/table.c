@@ -129,7 +129,9 @@ lp_status lp_delta_table_open(lp_context *context, lp_store *store, const char *
                              .store = store,
                              .format = "delta",
                              .commits_by_file = true,
-                             .purge_ratio = PURGE_RATIO};
+                             .purge_ratio = PURGE_RATIO,
+                             .writer_properties = "'delta.autoOptimize.optimizeWrite' = 'true', "
+                                                  "'delta.autoOptimize.autoCompact' = 'true'"};
     const lp_status status = load(table, root, version, err);
     if (status != LP_OK) {
         close_table(&table->base);

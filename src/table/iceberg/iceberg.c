@@ -108,6 +108,7 @@ static lp_status present(lp_ice_table *table, lp_error *err)
     base->properties = metadata->properties;
     base->rules = metadata->schemas[0].rules;
     base->purge_ratio = PURGE_RATIO;
+    base->writer_properties = "'write.distribution-mode' = 'hash'";
     lp_error left_to_the_gate;
     (void)lp_properties_size(&base->properties, LP_ICE_TARGET_FILE_SIZE, &base->target_file_size,
                              &left_to_the_gate);

@@ -7,7 +7,7 @@ import pytest
 
 from support.program import PROJECT
 
-COMMANDS = ["describe", "files", "optimize", "history", "restore", "check", "demo"]
+COMMANDS = ["describe", "files", "advise", "optimize", "history", "restore", "check", "demo"]
 
 
 def test_version(lakepack):
