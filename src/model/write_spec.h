@@ -22,6 +22,12 @@ struct lp_write_spec {
     const lp_field *schema;
     lp_field_matching matching;
 
+    /*
+     * No schema governs the files, so each keeps its own (rewrite/stored_form.h). `schema` then
+     * only names the columns that rows may be ordered by.
+     */
+    bool keeps_stored_form;
+
     /* Every column that the table has had, for equality deletes on dropped ones. May be NULL. */
     const lp_field *key_schema;
 
@@ -36,6 +42,10 @@ struct lp_write_spec {
     const char *data_location;
     const char *null_folder_name;
     const char *name_prefix; /* that of the task being run; may be NULL */
+    const char *name_suffix; /* follows ".parquet" while a file must escape readers; may be NULL */
+
+    /* Unless NULL, a new file lies below `data_location` as its inputs do below this folder. */
+    const char *mirrored_root;
 
     bool has_compression; /* else the codec of most input bytes */
     lp_compression compression;
@@ -47,7 +57,8 @@ struct lp_write_spec {
     int64_t dictionary_size;
     int64_t bloom_size;
 
-    lp_properties footer; /* keys that every new file carries, such as iceberg.schema */
+    lp_properties footer;      /* keys that every new file carries, such as iceberg.schema */
+    const char *writer_prefix; /* set by a pass, as lp_pq_write_options has it */
 
     /*
      * Set if the inputs are the files of another table, which this describes. Each field is then

@@ -577,6 +577,7 @@ lp_status lp_pq_column_next_chunk(lp_pq_column_writer *column, int64_t offset, l
 {
     assert(column->open.entries == 0);
     LP_TRY(lp_pq_chunk_describe(&column->chunk, offset, arena, out, err));
+    out->dictionary_values = out->indexed_pages ? (int64_t)column->dictionary.values.count : 0;
     if (bloom_rate(column->leaf) > 0) {
         LP_TRY(describe_bloom(column, arena, &out->annexes[LP_PQ_BLOOM_FILTER].bytes, err));
     }

@@ -26,6 +26,7 @@ typedef struct {
     int64_t page_rows;
     int64_t dictionary_size;
     int64_t bloom_size;
+    const char *writer_prefix; /* goes before our name in the footer, for readers that go by it */
 } lp_pq_write_options;
 
 typedef enum { LP_PQ_ON_TRIAL, LP_PQ_INDEXING, LP_PQ_WRITING_PLAIN } lp_pq_column_mode;

@@ -191,6 +191,8 @@ static lp_status decode_keys(decoder *self, lp_thrift_type type)
                                   .value = lp_arena_copy(self->arena, texts[1])};
         LP_TRY_ALLOC(pair.key && pair.value && LP_PUSH(self->arena, &self->footer->keys, pair),
                      self->err);
+        self->footer->has_binary_keys |=
+            strlen(pair.key) < texts[0].len || strlen(pair.value) < texts[1].len;
     }
     return LP_OK;
 }

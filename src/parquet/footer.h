@@ -33,6 +33,7 @@ typedef struct {
     const lp_pq_row_group *row_groups;
     size_t row_group_count;
     lp_properties keys;
+    bool has_binary_keys;   /* one holds a NUL, at which its text ends */
     const char *created_by; /* never NULL */
 } lp_pq_footer;
 

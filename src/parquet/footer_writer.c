@@ -1,5 +1,7 @@
 #include "parquet/footer_writer.h"
 
+#include <stdio.h>
+
 #include "base/version.h"
 #include "parquet/schema_thrift.h"
 
@@ -137,7 +139,8 @@ static void put_keys(const lp_properties *keys, lp_thrift_writer *out, int id)
 }
 
 static void put_file_metadata(const lp_pq_schema *schema, const lp_pq_group_entries *groups,
-                              const lp_properties *keys, lp_thrift_writer out)
+                              const lp_properties *keys, const char *writer_prefix,
+                              lp_thrift_writer out)
 {
     enum { TYPE_DEFINED_ORDER = 1 };
     int64_t rows = 0;
@@ -154,7 +157,9 @@ static void put_file_metadata(const lp_pq_schema *schema, const lp_pq_group_entr
     if (keys && keys->count > 0) {
         put_keys(keys, &out, 5);
     }
-    lp_thrift_put_text(&out, 6, lp_version_long());
+    char writer[256];
+    snprintf(writer, sizeof writer, "%s%s", writer_prefix ? writer_prefix : "", lp_version_long());
+    lp_thrift_put_text(&out, 6, writer);
     lp_thrift_put_list(&out, 7, LP_THRIFT_STRUCT, schema->leaf_count);
     for (size_t i = 0; i < schema->leaf_count; i++) {
         lp_thrift_item_choice(out.out, TYPE_DEFINED_ORDER);
@@ -163,7 +168,8 @@ static void put_file_metadata(const lp_pq_schema *schema, const lp_pq_group_entr
 }
 
 void lp_pq_footer_encode(const lp_pq_schema *schema, const lp_pq_group_entries *groups,
-                         const lp_properties *keys, int64_t offset, lp_buffer *out)
+                         const lp_properties *keys, const char *writer_prefix, int64_t offset,
+                         lp_buffer *out)
 {
     for (int kind = 0; kind < LP_PQ_ANNEX_COUNT; kind++) {
         for (size_t group = 0; group < groups->count; group++) {
@@ -176,7 +182,7 @@ void lp_pq_footer_encode(const lp_pq_schema *schema, const lp_pq_group_entries *
         }
     }
     const size_t start = out->len;
-    put_file_metadata(schema, groups, keys, lp_thrift_begin(out));
+    put_file_metadata(schema, groups, keys, writer_prefix, lp_thrift_begin(out));
     lp_buffer_u32(out, (uint32_t)(out->len - start));
     lp_buffer_text(out, "PAR1");
 }

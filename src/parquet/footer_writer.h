@@ -29,6 +29,7 @@ typedef struct {
     int64_t uncompressed_size;
     int32_t indexed_pages;
     int32_t plain_pages;
+    int64_t dictionary_values;
     lp_pq_encoding encoding; /* of the plain pages */
 
     int64_t entries;
@@ -53,4 +54,5 @@ typedef LP_LIST(lp_pq_group_entry) lp_pq_group_entries;
 
 /* Appends the annexes, the footer and the closing magic, for a file of `offset` bytes so far. */
 void lp_pq_footer_encode(const lp_pq_schema *schema, const lp_pq_group_entries *groups,
-                         const lp_properties *keys, int64_t offset, lp_buffer *out);
+                         const lp_properties *keys, const char *writer_prefix, int64_t offset,
+                         lp_buffer *out);

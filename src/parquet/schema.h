@@ -85,6 +85,7 @@ typedef struct {
     lp_pq_node *root;
     const lp_pq_node **leaves; /* in the order of a row group's columns */
     size_t leaf_count;
+    lp_cursor verbatim; /* unless empty, its Thrift list, which is written as it is */
 } lp_pq_schema;
 
 /* Completes a tree of nodes: parents, levels and the list of leaves. */

@@ -331,6 +331,11 @@ static size_t count_nodes(const lp_pq_node *node)
 
 void lp_pq_schema_encode(const lp_pq_schema *schema, lp_thrift_writer *out, int id)
 {
+    if (schema->verbatim.len > 0) {
+        lp_thrift_put_header(out, id, LP_THRIFT_LIST);
+        lp_buffer_append(out->out, schema->verbatim.data, schema->verbatim.len);
+        return;
+    }
     lp_thrift_put_list(out, id, LP_THRIFT_STRUCT, count_nodes(schema->root));
     encode_node(schema->root, out->out);
 }

@@ -51,6 +51,7 @@ lp_status lp_pq_writer_create(const lp_pq_schema *schema, const lp_pq_write_opti
         .page_rows = setting(options->page_rows, DEFAULT_PAGE_ROWS),
         .dictionary_size = setting(options->dictionary_size, DEFAULT_DICTIONARY_SIZE),
         .bloom_size = setting(options->bloom_size, DEFAULT_BLOOM_SIZE),
+        .writer_prefix = options->writer_prefix,
     };
     writer->upload = upload;
     writer->pool = pool;
@@ -186,7 +187,8 @@ lp_status lp_pq_writer_finish(lp_pq_writer *writer, const lp_properties *keys, l
 {
     LP_TRY(lp_pq_writer_end_row_group(writer, err));
     lp_buffer footer = {0};
-    lp_pq_footer_encode(writer->schema, &writer->groups, keys, writer->written, &footer);
+    lp_pq_footer_encode(writer->schema, &writer->groups, keys, writer->options.writer_prefix,
+                        writer->written, &footer);
     const lp_cursor bytes = lp_buffer_bytes(&footer);
     lp_status status = lp_buffer_check(&footer, err);
     if (status == LP_OK) {

@@ -1,5 +1,7 @@
 #include "rewrite/convert.h"
 
+#include <math.h>
+
 #include "base/calendar.h"
 
 #define JULIAN_DAY_OF_1970 INT64_C(2440588)
@@ -173,6 +175,13 @@ static bool convert_number(const lp_conversion *how, lp_cursor bytes, uint8_t *o
  * INT96 is nanoseconds in the day, and a Julian day. Microseconds are computed as Spark does: its
  * writer lets the farthest years wrap around, and wrapping back is what recovers them.
  */
+static int64_t micros_of_int96(lp_cursor bytes)
+{
+    const int64_t nanos = (int64_t)lp_load_u64(bytes.data);
+    const int64_t days = (int32_t)lp_load_u32(bytes.data + 8) - JULIAN_DAY_OF_1970;
+    return (int64_t)((uint64_t)days * LP_MICROS_PER_DAY + (uint64_t)(nanos / 1000));
+}
+
 static bool convert_int96(const lp_conversion *how, lp_cursor bytes, uint8_t *out)
 {
     const int64_t nanos = (int64_t)lp_load_u64(bytes.data);
@@ -180,7 +189,7 @@ static bool convert_int96(const lp_conversion *how, lp_cursor bytes, uint8_t *ou
     if (how->to->logical.unit == LP_PQ_NANOS) {
         return store_number((lp_int128)days * ticks_per_day(LP_PQ_NANOS) + nanos, how->to, out);
     }
-    lp_store_u64(out, (uint64_t)days * LP_MICROS_PER_DAY + (uint64_t)(nanos / 1000));
+    lp_store_u64(out, (uint64_t)micros_of_int96(bytes));
     return true;
 }
 
@@ -277,8 +286,25 @@ lp_status lp_value_to_stored(const lp_pq_node *leaf, const lp_value *value,
     return LP_OK;
 }
 
+static double real_of_float16(lp_cursor bytes)
+{
+    const int exponent = bytes.data[1] >> 2 & 0x1f;
+    const int fraction = (bytes.data[1] & 3) << 8 | bytes.data[0];
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 0x1f) {
+        size = fraction ? (double)NAN : (double)INFINITY;
+    }
+    return bytes.data[1] & 0x80 ? -size : size;
+}
+
 lp_value lp_value_from_stored(const lp_pq_node *leaf, lp_cursor bytes)
 {
+    if (leaf->physical == LP_PQ_INT96) {
+        return lp_value_integer(micros_of_int96(bytes));
+    }
+    if (lp_leaf_is_float16(leaf)) {
+        return lp_value_real(real_of_float16(bytes));
+    }
     if (leaf->physical == LP_PQ_BOOLEAN) {
         return lp_value_integer(bytes.data[0]);
     }
@@ -299,6 +325,10 @@ lp_value lp_value_from_stored(const lp_pq_node *leaf, lp_cursor bytes)
     if (!read_number(leaf->physical, leaf->logical.is_unsigned, bytes, &number)) {
         return (lp_value){0};
     }
-    return leaf->logical.kind == LP_PQ_DECIMAL ? lp_value_decimal(number)
-                                               : lp_value_integer((int64_t)number);
+    if (leaf->logical.kind == LP_PQ_TIMESTAMP && leaf->logical.unit == LP_PQ_MILLIS) {
+        number = LP_MAX(LP_MIN(number * 1000, INT64_MAX), INT64_MIN);
+    }
+    const bool is_wide = leaf->logical.is_unsigned && leaf->physical == LP_PQ_INT64;
+    return leaf->logical.kind == LP_PQ_DECIMAL || is_wide ? lp_value_decimal(number)
+                                                          : lp_value_integer((int64_t)number);
 }

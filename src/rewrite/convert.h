@@ -36,5 +36,14 @@ lp_status lp_convert(const lp_conversion *conversion, const lp_pq_values *values
 lp_status lp_value_to_stored(const lp_pq_node *leaf, const lp_value *value,
                              lp_pq_value_buffer *buffer, lp_error *err);
 
-/* The reverse. The result may borrow the bytes. */
+static inline bool lp_leaf_is_float16(const lp_pq_node *leaf)
+{
+    return leaf->logical.kind == LP_PQ_FLOAT16 && leaf->length == 2;
+}
+
+/*
+ * The reverse. The result may borrow the bytes. Of the forms that no table has, INT96 and
+ * timestamps in milliseconds give microseconds, an unsigned 64-bit integer a decimal, and FLOAT16 a
+ * real.
+ */
 lp_value lp_value_from_stored(const lp_pq_node *leaf, lp_cursor bytes);

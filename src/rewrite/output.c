@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "rewrite/convert.h"
+#include "rewrite/footer_keys.h"
 #include "store/location.h"
 
 static lp_status choose_location(lp_output *output, lp_error *err)
@@ -12,8 +13,8 @@ static lp_status choose_location(lp_output *output, lp_error *err)
         lp_partition_format_folders(output->partition, spec->null_folder_name, &name);
     }
     char uuid[LP_UUID_TEXT_SIZE];
-    lp_buffer_format(&name, "%spart-%s.parquet", spec->name_prefix ? spec->name_prefix : "",
-                     lp_uuid_new(uuid));
+    lp_buffer_format(&name, "%spart-%s.parquet%s", spec->name_prefix ? spec->name_prefix : "",
+                     lp_uuid_new(uuid), spec->name_suffix ? spec->name_suffix : "");
     if (!name.failed) {
         output->location =
             lp_location_join(&output->arena, spec->data_location, lp_buffer_string(&name));
@@ -33,6 +34,7 @@ lp_status lp_output_open(lp_output *output, lp_context *context, lp_store *store
         .page_rows = spec->page_rows,
         .dictionary_size = spec->dictionary_size,
         .bloom_size = spec->bloom_size,
+        .writer_prefix = spec->writer_prefix,
     };
     lp_status status = choose_location(output, err);
     if (status == LP_OK && store) {
@@ -116,6 +118,10 @@ lp_status lp_output_finish(lp_output *output, const lp_properties *marks, lp_are
     LP_TRY_ALLOC(add_keys(&keys, &output->spec->footer, &output->arena) &&
                      add_keys(&keys, marks, &output->arena),
                  err);
+    if (output->spec->keeps_stored_form) {
+        LP_TRY(lp_pq_writer_end_row_group(output->writer, err));
+        LP_TRY(lp_footer_keys_fit(&keys, output->writer, &output->arena, err));
+    }
     LP_TRY(lp_pq_writer_finish(output->writer, &keys, err));
     LP_TRY_ALLOC(*out = LP_NEW(arena, lp_data_file, 1), err);
     LP_TRY(describe(output, arena, *out, err));

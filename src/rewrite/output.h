@@ -19,9 +19,8 @@ typedef struct {
 } lp_output;
 
 /*
- * Starts a file under a fresh name. `schema` must come from lp_pq_schema_from_fields on the
- * spec's schema. With a NULL store the bytes are only counted. Arguments are borrowed until the
- * output is closed.
+ * Starts a file under a fresh name. `schema` must be a target for the spec. With a NULL store the
+ * bytes are only counted. Arguments are borrowed until the output is closed.
  */
 lp_status lp_output_open(lp_output *output, lp_context *context, lp_store *store,
                          const lp_write_spec *spec, const lp_pq_schema *schema,

@@ -6,6 +6,7 @@
 #include "rewrite/loader.h"
 #include "rewrite/sort/sorter.h"
 #include "rewrite/splicer.h"
+#include "rewrite/stored_form.h"
 
 typedef struct {
     const lp_rewriter *rewriter;
@@ -19,12 +20,15 @@ typedef struct {
     lp_deleted_rows *deleted;
     lp_loader loader;
     lp_splicer splicer;
+    lp_stored_form candidate;
 
     /* Set by the first input that is merged. */
     lp_pq_schema target;
     lp_map bindings; /* by the bytes of a file's schema */
     lp_calendar_marks calendar;
     lp_properties marks;
+    lp_stored_form form; /* these two in place of the bindings and the calendar, if it is kept */
+    lp_binding as_stored;
     lp_sorter *sorter; /* takes the splicer's place in a task that arranges rows */
 } pass;
 
@@ -176,6 +180,41 @@ static const char *obstacle_of(const pass *self, const lp_source *source,
     return NULL;
 }
 
+/* `*fits`: the source can join those before it. Else it has an obstacle, or waits for a pass. */
+static lp_status admit_to_table(pass *self, lp_source *source, bool *fits, const char **obstacle,
+                                lp_error *err)
+{
+    LP_TRY(bind_source(self, source, err));
+    lp_calendar_marks marks = {0};
+    const lp_write_spec *as_read = self->spec.origin ? self->spec.origin : &self->spec;
+    if (as_read->spark_calendars && source->binding->fits) {
+        marks = lp_calendar_marks_of(source, self->target.leaf_count);
+    }
+    *obstacle = obstacle_of(self, source, &marks);
+    *fits = !*obstacle && source->binding->fits && lp_calendar_marks_agree(&self->calendar, &marks);
+    return *fits ? adopt_calendar(self, &marks, err) : LP_OK;
+}
+
+static lp_status admit_as_stored(pass *self, lp_source *source, bool *fits, const char **obstacle,
+                                 lp_error *err)
+{
+    const lp_pq_footer *footer = &source->file.footer;
+    const bool is_first = self->result->merged.replaced.count == 0;
+    lp_stored_form *form = is_first ? &self->form : &self->candidate;
+    LP_TRY(lp_stored_form_read(form, footer, err));
+    *obstacle = form->keys.obstacle;
+    *fits = !*obstacle &&
+            lp_cursor_equal(lp_buffer_bytes(&form->meaning), lp_buffer_bytes(&self->form.meaning));
+    source->binding = &self->as_stored;
+    if (!is_first || !*fits) {
+        return LP_OK;
+    }
+    self->marks = form->keys.carried;
+    self->spec.writer_prefix = form->writer_prefix;
+    return lp_stored_form_bind(self->spec.schema, footer, &self->scratch, &self->target,
+                               &self->as_stored, err);
+}
+
 static lp_status sort_source(pass *self, const lp_source *source, lp_error *err)
 {
     if (!self->sorter) {
@@ -200,22 +239,19 @@ static lp_status take_source(pass *self, lp_source *source, lp_error *err)
 {
     lp_task_result *merged = &self->result->merged;
     const lp_data_file *entry = source->entry;
-    LP_TRY_NOTE(bind_source(self, source, err), err, "reading %s", entry->location);
-    lp_calendar_marks marks = {0};
-    const lp_write_spec *as_read = self->spec.origin ? self->spec.origin : &self->spec;
-    if (as_read->spark_calendars && source->binding->fits) {
-        marks = lp_calendar_marks_of(source, self->target.leaf_count);
-    }
-    const lp_kept_file kept = {entry, obstacle_of(self, source, &marks)};
-    if (kept.reason || !source->binding->fits ||
-        !lp_calendar_marks_agree(&self->calendar, &marks)) {
+    lp_kept_file kept = {.file = entry};
+    bool fits;
+    LP_TRY_NOTE(self->spec.keeps_stored_form
+                    ? admit_as_stored(self, source, &fits, &kept.reason, err)
+                    : admit_to_table(self, source, &fits, &kept.reason, err),
+                err, "reading %s", entry->location);
+    if (!fits) {
         self->splicer.pace.input_left -= lp_splicer_weight(entry, &source->deleted);
         LP_TRY_ALLOC(kept.reason ? LP_PUSH(self->arena, &merged->kept, kept)
                                  : LP_PUSH(self->arena, &self->result->deferred, entry),
                      err);
         return LP_OK;
     }
-    LP_TRY(adopt_calendar(self, &marks, err));
     LP_TRY_ALLOC(LP_PUSH(self->arena, &merged->replaced, entry), err);
     merged->rows_deleted += source->deleted.count;
     merged->rows_written += source->file.footer.rows - source->deleted.count;
@@ -255,6 +291,31 @@ static lp_status merge(pass *self, const lp_task_budget *budget, lp_error *err)
                         : lp_splicer_finish(&self->splicer, err);
 }
 
+/* Files without rows still tell readers their columns, which nothing else records. */
+static lp_status keep_columns(pass *self, lp_error *err)
+{
+    lp_task_result *merged = &self->result->merged;
+    if (!self->spec.keeps_stored_form || merged->outputs.count > 0 || merged->replaced.count == 0) {
+        return LP_OK;
+    }
+    lp_data_file *file = NULL;
+    LP_TRY_ALLOC(LP_PUSH(self->arena, &merged->outputs, file), err);
+    lp_output output;
+    lp_status status =
+        lp_output_open(&output, self->rewriter->context, self->splicer.sink, &self->spec,
+                       &self->target, self->task->partition, self->splicer.compression, err);
+    if (status == LP_OK) {
+        status = lp_output_finish(&output, &self->marks, self->arena, &file, err);
+    }
+    lp_output_close(&output);
+    if (status == LP_OK) {
+        file->is_ordered = self->task->order != NULL;
+    }
+    merged->outputs.items[0] = file;
+    merged->outputs.count = status == LP_OK;
+    return status;
+}
+
 static lp_status attempt(const lp_rewriter *rewriter, lp_store *sink, const lp_task *task,
                          const lp_file_list *inputs, lp_arena *arena, lp_pass_result *out,
                          bool *must_decode, lp_error *err)
@@ -285,14 +346,19 @@ static lp_status attempt(const lp_rewriter *rewriter, lp_store *sink, const lp_t
         .pace = {task->target_size, task->max_size, .row_group_size = budget.row_group_size},
         .arena = arena,
     };
-    const lp_status status = merge(&self, &budget, err);
+    lp_status status = merge(&self, &budget, err);
     out->merged.outputs = self.sorter ? lp_sorter_outputs(self.sorter) : self.splicer.outputs;
     out->merged.pages = self.splicer.pages;
+    if (status == LP_OK) {
+        status = keep_columns(&self, err);
+    }
     *must_decode = lp_splicer_reused_half_a_row(&self.splicer);
     lp_sorter_destroy(self.sorter);
     lp_splicer_close(&self.splicer);
     lp_loader_close(&self.loader);
     lp_map_release(&self.bindings);
+    lp_stored_form_release(&self.form);
+    lp_stored_form_release(&self.candidate);
     lp_arena_release(&self.scratch);
     return status;
 }

@@ -1,6 +1,7 @@
 /*
  * pass.h: merges those of a task's inputs that can share files with the first of them.
- * Files differ in ways that no page can state: calendar marks, and the layout of variants.
+ * Files differ in ways that no page can state: calendar marks, the layout of variants, and where no
+ * table governs them, their whole stored form.
  */
 #pragma once
 

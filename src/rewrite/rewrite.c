@@ -13,6 +13,8 @@
 #include "rewrite/digest.h"
 #include "rewrite/pass.h"
 #include "rewrite/sort/sorter.h"
+#include "rewrite/stored_form.h"
+#include "store/location.h"
 
 bool lp_rewriter_waits(const lp_rewriter *rewriter, const lp_task *task)
 {
@@ -101,8 +103,8 @@ static lp_status verify(const lp_rewriter *rewriter, const lp_task_result *merge
     written.origin = NULL;
     LP_TRY(lp_digest_files(rewriter->context, rewriter->store, rewriter->spec, &merged->replaced,
                            false, &before, err));
-    LP_TRY_NOTE(lp_digest_files(rewriter->context, rewriter->store, &written,
-                                &merged->outputs, false, &after, err),
+    LP_TRY_NOTE(lp_digest_files(rewriter->context, rewriter->store, &written, &merged->outputs,
+                                false, &after, err),
                 err, "verifying the new files");
     if (before.rows != after.rows || memcmp(before.sum, after.sum, sizeof before.sum) != 0) {
         return lp_fail(err, LP_CORRUPT,
@@ -151,6 +153,12 @@ static lp_status accept(const lp_rewriter *rewriter, const lp_task_result *merge
     return LP_OK;
 }
 
+static const char *why_alone(const lp_write_spec *spec)
+{
+    return spec->keeps_stored_form ? "no other file shares its schema and footer keys"
+                                   : "no other file shares its calendar marks and variant layout";
+}
+
 static lp_status collect(const lp_rewriter *rewriter, const lp_task *task,
                          const lp_task_result *merged, lp_arena *arena, lp_task_result *out,
                          lp_error *err)
@@ -163,7 +171,7 @@ static lp_status collect(const lp_rewriter *rewriter, const lp_task *task,
     }
     lp_rewrite_discard(rewriter->store, merged);
     const char *reason = merged->replaced.count == 1 && task->inputs.count > 1
-                             ? "no other file shares its calendar marks and variant layout"
+                             ? why_alone(rewriter->spec)
                              : "rewriting it gives no better files";
     for (size_t i = 0; i < merged->replaced.count; i++) {
         LP_TRY(keep(merged->replaced.items[i], reason, arena, out, err));
@@ -174,6 +182,53 @@ static lp_status collect(const lp_rewriter *rewriter, const lp_task *task,
 static const char *obstacle_of(const lp_data_file *file)
 {
     return file->format == LP_FILE_PARQUET ? lp_deletes_obstacle(file) : "it is not a Parquet file";
+}
+
+static lp_status run_pass(const lp_rewriter *rewriter, const lp_task *task, lp_file_list *inputs,
+                          lp_arena *arena, lp_task_result *out, lp_error *err)
+{
+    lp_pass_result pass;
+    lp_status status = lp_pass_run(rewriter, rewriter->store, task, inputs, arena, &pass, err);
+    if (status == LP_OK) {
+        status = collect(rewriter, task, &pass.merged, arena, out, err);
+    }
+    if (status != LP_OK) {
+        lp_rewrite_discard(rewriter->store, &pass.merged);
+    }
+    *inputs = pass.deferred;
+    return status;
+}
+
+static lp_status run_all_passes(const lp_rewriter *rewriter, const lp_task *task,
+                                lp_file_list inputs, lp_arena *arena, lp_task_result *out,
+                                lp_error *err)
+{
+    while (inputs.count > 0) {
+        LP_TRY(run_pass(rewriter, task, &inputs, arena, out, err));
+    }
+    return LP_OK;
+}
+
+/*
+ * Most tasks have one form, and need no look at their footers. But there may be as many forms as
+ * files, so those that a first pass leaves are grouped. A sort samples its inputs, and groups
+ * first.
+ */
+static lp_status run_by_form(const lp_rewriter *rewriter, const lp_task *task, lp_file_list inputs,
+                             lp_arena *arena, lp_task_result *out, lp_error *err)
+{
+    if (inputs.count > 0 && !lp_task_arranges_rows(task)) {
+        LP_TRY(run_pass(rewriter, task, &inputs, arena, out, err));
+    }
+    lp_file_groups groups = {0};
+    LP_TRY(lp_stored_form_group(rewriter, &inputs, arena, &groups, err));
+    for (size_t i = 0; i < groups.count; i++) {
+        const lp_file_list *group = &groups.items[i];
+        LP_TRY(group->count == 1 && task->reason == LP_TASK_MERGE
+                   ? keep(group->items[0], why_alone(rewriter->spec), arena, out, err)
+                   : run_all_passes(rewriter, task, *group, arena, out, err));
+    }
+    return LP_OK;
 }
 
 static lp_status run_passes(const lp_rewriter *rewriter, const lp_task *task, lp_arena *arena,
@@ -188,18 +243,20 @@ static lp_status run_passes(const lp_rewriter *rewriter, const lp_task *task, lp
             LP_TRY_ALLOC(LP_PUSH(arena, &inputs, file), err);
         }
     }
-    while (inputs.count > 0) {
-        lp_pass_result pass;
-        lp_status status = lp_pass_run(rewriter, rewriter->store, task, &inputs, arena, &pass, err);
-        if (status == LP_OK) {
-            status = collect(rewriter, task, &pass.merged, arena, out, err);
-        }
-        if (status != LP_OK) {
-            lp_rewrite_discard(rewriter->store, &pass.merged);
-            return status;
-        }
-        inputs = pass.deferred;
+    return rewriter->spec->keeps_stored_form
+               ? run_by_form(rewriter, task, inputs, arena, out, err)
+               : run_all_passes(rewriter, task, inputs, arena, out, err);
+}
+
+static lp_status mirror_folder(lp_write_spec *spec, const lp_task *task, lp_arena *arena,
+                               lp_error *err)
+{
+    if (!spec->mirrored_root || task->inputs.count == 0) {
+        return LP_OK;
     }
+    const char *below = lp_location_below(spec->mirrored_root, task->inputs.items[0]->location);
+    const char *twin = lp_location_join(arena, spec->data_location, below);
+    LP_TRY_ALLOC(twin && (spec->data_location = lp_location_parent(arena, twin)), err);
     return LP_OK;
 }
 
@@ -211,6 +268,7 @@ lp_status lp_rewrite_run(const lp_rewriter *rewriter, const lp_task *task, lp_ar
     lp_rewriter own = *rewriter;
     spec.name_prefix = task->name_prefix;
     own.spec = &spec;
+    LP_TRY(mirror_folder(&spec, task, arena, err));
     const lp_status status = run_passes(&own, task, arena, out, err);
     if (status != LP_OK) {
         lp_rewrite_discard(rewriter->store, out);

@@ -1,5 +1,7 @@
 #include "rewrite/source.h"
 
+#include "rewrite/stored_form.h"
+
 int64_t lp_count_deleted(const lp_deleted_rows *deleted, int64_t first, int64_t count)
 {
     int64_t found = 0;
@@ -39,6 +41,10 @@ lp_status lp_source_bind_alone(lp_source *source, const lp_write_spec *spec, lp_
     lp_pq_file *file = &source->file;
     lp_binding *binding = LP_NEW(&file->arena, lp_binding, 1);
     LP_TRY_ALLOC(binding, err);
+    source->binding = binding;
+    if (spec->keeps_stored_form) {
+        return lp_stored_form_bind(spec->schema, &file->footer, &file->arena, target, binding, err);
+    }
     LP_TRY_NOTE(lp_target_schema(spec, &file->footer.schema, &file->arena, target, err), err,
                 "reading %s", file->location);
     LP_TRY_NOTE(lp_bind(spec, target, &file->footer.schema, &file->arena, binding, err), err,
@@ -47,7 +53,6 @@ lp_status lp_source_bind_alone(lp_source *source, const lp_write_spec *spec, lp_
         return lp_fail(err, LP_CORRUPT, "a variant in %s has two fields of one name",
                        file->location);
     }
-    source->binding = binding;
     return LP_OK;
 }
 

@@ -120,6 +120,7 @@ static lp_object object_of(const char *location, const struct stat *info)
         .location = location,
         .size = S_ISDIR(info->st_mode) ? 0 : info->st_size,
         .modified_ms = (int64_t)info->st_mtim.tv_sec * 1000 + info->st_mtim.tv_nsec / 1000000,
+        .stamp = lp_local_stamp(info),
         .is_folder = S_ISDIR(info->st_mode),
         .is_link = S_ISLNK(info->st_mode),
     };
@@ -322,6 +323,9 @@ lp_status lp_local_store_open(lp_context *context, const lp_properties *settings
         .replace = lp_local_replace,
         .upload = lp_local_upload,
         .remove = local_remove,
+        .copy = lp_local_link,
+        .move = lp_local_move,
+        .exchange = lp_local_exchange,
         .resolve = local_resolve,
         .is_remote = local_is_remote,
         .destroy = local_destroy,

@@ -36,7 +36,7 @@ typedef struct {
 /* These helpers return zero or an errno. */
 
 /* Makes the missing folders above a path, and counts them. The path is cut and mended in place. */
-static int make_folders(char *path, int *missing)
+int lp_local_make_folders(char *path, int *missing)
 {
     char *const end = path + strlen(path);
     char *cut = end;
@@ -62,7 +62,7 @@ static int make_folders(char *path, int *missing)
     return code;
 }
 
-static int sync_folder(const char *path)
+int lp_local_sync_folder(const char *path)
 {
     const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) {
@@ -80,7 +80,7 @@ static int sync_folders(new_file *file)
     const char *folder = file->path;
     for (int level = 0; level <= file->new_folders; level++) {
         folder = lp_location_parent(&file->arena, folder);
-        const int code = folder ? sync_folder(folder) : ENOMEM;
+        const int code = folder ? lp_local_sync_folder(folder) : ENOMEM;
         if (code != 0) {
             return code;
         }
@@ -94,7 +94,7 @@ static int open_exclusively(new_file *file)
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     file->descriptor = open(file->path, flags, 0666);
     if (file->descriptor < 0 && errno == ENOENT) {
-        const int code = make_folders(file->path, &file->new_folders);
+        const int code = lp_local_make_folders(file->path, &file->new_folders);
         if (code != 0) {
             return code;
         }
@@ -254,7 +254,7 @@ static int rename_over(const char *from, const char *to)
     return rename(from, to) == 0 ? 0 : errno;
 }
 
-static int rename_if_absent(const char *from, const char *to)
+int lp_local_rename_if_absent(const char *from, const char *to)
 {
 #ifdef RENAME_NOREPLACE
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) {
@@ -324,7 +324,7 @@ static lp_status write_whole(const char *location, lp_cursor body, renamer put_i
 lp_status lp_local_create(lp_store *store, const char *location, lp_cursor body, lp_error *err)
 {
     (void)store;
-    return write_whole(location, body, rename_if_absent, err);
+    return write_whole(location, body, lp_local_rename_if_absent, err);
 }
 
 lp_status lp_local_replace(lp_store *store, const char *location, lp_cursor body, lp_error *err)

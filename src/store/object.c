@@ -162,6 +162,28 @@ static lp_status remove_all(lp_store *store, const char *const *locations, size_
     return r.status;
 }
 
+static lp_status send_copy(lp_object_store *self, lp_http_call *call, const lp_object *from,
+                           const char *to, lp_arena *arena, lp_error *err)
+{
+    lp_address source;
+    lp_address target;
+    LP_TRY(lp_address_parse(from->location, arena, &source, err));
+    LP_TRY(lp_address_parse(to, arena, &target, err));
+    return self->requests->copy
+               ? self->requests->copy(self, call, &source, from->size, &target, err)
+               : lp_fail(err, LP_REFUSED, "the store does not copy objects");
+}
+
+static lp_status copy(lp_store *store, const lp_object *from, const char *to, lp_error *err)
+{
+    lp_http_call call = {0};
+    lp_arena arena = {0};
+    const lp_status status = send_copy(lp_object_store_of(store), &call, from, to, &arena, err);
+    lp_http_release(&call);
+    lp_arena_release(&arena);
+    return lp_object_report(status, "copy", from->location, err);
+}
+
 static lp_status resolve(lp_store *store, const char *location, lp_arena *arena, const char **out,
                          lp_error *err)
 {
@@ -202,6 +224,7 @@ void lp_object_store_init(lp_object_store *store, const lp_object_requests *requ
         .replace = replace,
         .upload = lp_object_upload,
         .remove = remove_all,
+        .copy = copy,
         .resolve = resolve,
         .is_remote = is_remote,
         .destroy = destroy,

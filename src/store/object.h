@@ -90,6 +90,10 @@ typedef struct {
     lp_status (*remove)(lp_object_store *store, lp_http_call *call, const lp_address *addresses,
                         size_t count, bool *removed, lp_error *err);
 
+    /* Copies within the service, or is LP_REFUSED. May be NULL. */
+    lp_status (*copy)(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                      int64_t size, const lp_address *to, lp_error *err);
+
     /* Writes the one spelling of "SCHEME://AUTHORITY", such as "s3://lake" for s3a's. */
     void (*spell_root)(lp_object_store *store, const lp_address *address, lp_buffer *out);
 

@@ -280,6 +280,40 @@ static lp_status route_remove(lp_store *store, const char *const *locations, siz
     return first_failure;
 }
 
+/* For a call on two locations. */
+static lp_status find_shared_backend(lp_store *store, const char *one, const char *other,
+                                     lp_store **out, lp_error *err)
+{
+    lp_store *second;
+    LP_TRY(find_backend(store, one, out, err));
+    LP_TRY(find_backend(store, other, &second, err));
+    return *out == second ? LP_OK
+                          : lp_fail(err, LP_REFUSED, "%s and %s are not in one store", one, other);
+}
+
+static lp_status route_copy(lp_store *store, const lp_object *from, const char *to, lp_error *err)
+{
+    lp_store *both;
+    LP_TRY(find_shared_backend(store, from->location, to, &both, err));
+    return both->ops->copy(both, from, to, err);
+}
+
+static lp_status route_move(lp_store *store, const char *from, const char *to, lp_error *err)
+{
+    lp_store *both;
+    LP_TRY(find_shared_backend(store, from, to, &both, err));
+    return both->ops->move ? both->ops->move(both, from, to, err)
+                           : lp_fail(err, LP_REFUSED, "the store of %s cannot rename", from);
+}
+
+static lp_status route_exchange(lp_store *store, const char *one, const char *other, lp_error *err)
+{
+    lp_store *both;
+    LP_TRY(find_shared_backend(store, one, other, &both, err));
+    return both->ops->exchange ? both->ops->exchange(both, one, other, err)
+                               : lp_fail(err, LP_REFUSED, "the store of %s cannot rename", one);
+}
+
 static lp_status route_resolve(lp_store *store, const char *location, lp_arena *arena,
                                const char **out, lp_error *err)
 {
@@ -351,6 +385,9 @@ lp_status lp_store_open(lp_context *context, const lp_properties *settings, lp_s
         .replace = route_replace,
         .upload = route_upload,
         .remove = route_remove,
+        .copy = route_copy,
+        .move = route_move,
+        .exchange = route_exchange,
         .resolve = route_resolve,
         .is_remote = route_is_remote,
         .configure = configure,

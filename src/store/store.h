@@ -22,6 +22,7 @@ typedef struct {
     const char *location;
     int64_t size;
     int64_t modified_ms;
+    uint32_t stamp; /* in a listing, tells writes of one size and time apart; zero if it cannot */
     bool is_folder; /* only from stat, and from a listing that is not recursive */
     bool is_link;   /* a symbolic link, which listings do not follow */
 } lp_object;
@@ -96,6 +97,20 @@ typedef struct {
      */
     lp_status (*remove)(lp_store *store, const char *const *locations, size_t count, bool *removed,
                         lp_error *err);
+
+    /*
+     * Gives an object a second name within its store, atomically, without its bytes passing through
+     * us. `to` must be absent. On local disk the two names share the file, and the new one is not
+     * yet durable. LP_REFUSED if the store cannot: see lp_store_copy.
+     */
+    lp_status (*copy)(lp_store *store, const lp_object *from, const char *to, lp_error *err);
+
+    /*
+     * Each is one atomic step, which is not yet durable, and LP_REFUSED where the store lacks it.
+     * Moving is LP_CONFLICT if `to` exists. Exchanging gives each of two folders the other's name.
+     */
+    lp_status (*move)(lp_store *store, const char *from, const char *to, lp_error *err);
+    lp_status (*exchange)(lp_store *store, const char *one, const char *other, lp_error *err);
 
     /* The one spelling of a location: for a local one, the absolute path with links resolved. */
     lp_status (*resolve)(lp_store *store, const char *location, lp_arena *arena, const char **out,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 READS = ("get", "read", "stat", "list")
-WRITES = ("create", "replace", "upload", "write", "finish", "remove")
+WRITES = ("create", "replace", "upload", "write", "finish", "remove", "copy", "move", "exchange")
 STATUSES = ("io", "no-memory", "corrupt", "not-found", "refused", "conflict", "unknown")
 
 

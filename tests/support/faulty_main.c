@@ -253,6 +253,30 @@ static lp_status faulty_remove(lp_store *store, const char *const *locations, si
     return first;
 }
 
+static lp_status faulty_copy(lp_store *store, const lp_object *from, const char *to, lp_error *err)
+{
+    lp_store *real = real_store(store);
+    const store_call call = call_on(store, "copy", to);
+    LP_TRY(before(&call, err));
+    return after(&call, real->ops->copy(real, from, to, err), err);
+}
+
+static lp_status faulty_move(lp_store *store, const char *from, const char *to, lp_error *err)
+{
+    lp_store *real = real_store(store);
+    const store_call call = call_on(store, "move", to);
+    LP_TRY(before(&call, err));
+    return after(&call, real->ops->move(real, from, to, err), err);
+}
+
+static lp_status faulty_exchange(lp_store *store, const char *one, const char *other, lp_error *err)
+{
+    lp_store *real = real_store(store);
+    const store_call call = call_on(store, "exchange", one);
+    LP_TRY(before(&call, err));
+    return after(&call, real->ops->exchange(real, one, other, err), err);
+}
+
 static lp_status faulty_resolve(lp_store *store, const char *location, lp_arena *arena,
                                 const char **out, lp_error *err)
 {
@@ -297,6 +321,9 @@ static const lp_store_ops FAULTY_OPS = {
     .replace = faulty_replace,
     .upload = faulty_upload_start,
     .remove = faulty_remove,
+    .copy = faulty_copy,
+    .move = faulty_move,
+    .exchange = faulty_exchange,
     .resolve = faulty_resolve,
     .is_remote = faulty_is_remote,
     .configure = faulty_configure,

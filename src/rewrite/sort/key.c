@@ -135,7 +135,8 @@ static bool is_plain_number(const lp_key_field *field)
 {
     const lp_pq_physical physical = field->leaf->physical;
     return field->key.transform.kind == LP_TRANSFORM_IDENTITY &&
-           field->width == 1 + sizeof(uint64_t) &&
+           field->width == 1 + sizeof(uint64_t) && !field->leaf->logical.is_unsigned &&
+           field->leaf->logical.unit != LP_PQ_MILLIS &&
            (physical == LP_PQ_INT32 || physical == LP_PQ_INT64 || physical == LP_PQ_DOUBLE);
 }
 

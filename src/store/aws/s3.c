@@ -6,10 +6,12 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "codec/crypto.h"
+#include "codec/murmur.h"
 #include "store/aws/s3_client.h"
 #include "store/url.h"
 
 enum { MOST_KEYS_TO_DELETE = 1000 };
+#define LARGEST_COPY (5 * LP_GB)
 
 static const lp_s3 *s3_of(const lp_object_store *store)
 {
@@ -90,6 +92,7 @@ static lp_status add_listed(lp_http_call *call, const lp_xml *entry, bool is_enc
     if (!key || !is_whole) {
         return lp_fail(err, LP_IO, "the listing has an entry without a key, a size or a time");
     }
+    object.stamp = lp_murmur3(lp_cursor_of_text(lp_xml_text_or(entry, "ETag", "")));
     object.location = is_encoded ? lp_url_decode(&call->arena, lp_cursor_of_text(key), true) : key;
     LP_TRY_ALLOC(object.location && LP_PUSH(&call->arena, &page->objects, object), err);
     return LP_OK;
@@ -152,6 +155,25 @@ static lp_status put_object(lp_object_store *store, lp_http_call *call, const lp
     /* Files with fresh names need no condition, and lp_store_check_commits guards the others. */
     lp_http_reset(call);
     return send_object(store, call, address, body, false, err);
+}
+
+static lp_status copy_object(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                             int64_t size, const lp_address *to, lp_error *err)
+{
+    if (size > LARGEST_COPY || s3_of(store)->customer_key_headers.count > 0) {
+        return lp_fail(err, LP_REFUSED, "one request cannot copy it");
+    }
+    lp_s3_request request = request_for("PUT", to);
+    request.answer = "CopyObjectResult";
+    lp_buffer source = {0};
+    lp_buffer_format(&source, "/%s/", from->authority);
+    lp_url_encode_path(lp_cursor_of_text(from->key), &source);
+    lp_http_set_header(call, "x-amz-copy-source", lp_buffer_string(&source));
+    call->out_of_memory |= source.failed;
+    add_headers(call, &s3_of(store)->creation_headers);
+    const lp_status status = lp_s3_send(store, call, &request, err);
+    lp_buffer_release(&source);
+    return status != LP_OK && call->status == 501 ? LP_REFUSED : status;
 }
 
 static lp_status begin_parts(lp_object_store *store, lp_http_call *call, lp_multipart *upload,
@@ -326,6 +348,7 @@ lp_status lp_s3_store_open(lp_context *context, const lp_properties *settings, l
         .finish_parts = finish_parts,
         .abort_parts = abort_parts,
         .remove = remove_objects,
+        .copy = copy_object,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = MOST_KEYS_TO_DELETE,
