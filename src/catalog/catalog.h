@@ -8,6 +8,7 @@
 
 #include "catalog/config.h"
 #include "codec/json.h"
+#include "model/schema.h"
 #include "store/store.h"
 
 typedef struct lp_catalog lp_catalog;
@@ -26,6 +27,13 @@ typedef struct {
     const lp_json *requirements;
     const lp_json *updates;
 } lp_catalog_change;
+
+/* A table that lies whole in its folder, and that a catalog is to know. */
+typedef struct {
+    const char *location;
+    const char *metadata_location; /* NULL for a Delta table */
+    const lp_field *schema;
+} lp_catalog_entry;
 
 /* Adds {key: name} to a list of requirements or updates, and returns it to be filled. */
 lp_json *lp_catalog_push_step(lp_arena *arena, lp_json *steps, const char *key, const char *name);
@@ -57,6 +65,13 @@ typedef struct {
      */
     lp_status (*commit)(lp_catalog *catalog, const lp_catalog_table *base,
                         const lp_catalog_change *change, lp_error *err);
+
+    /*
+     * Gives a table a name that no other has, in one atomic step. It fails as a commit does, but
+     * for a name that is taken it may give any status. Left out where a table's place is its name.
+     */
+    lp_status (*register_table)(lp_catalog *catalog, const char *name,
+                                const lp_catalog_entry *entry, lp_arena *arena, lp_error *err);
 
     /* Releases what the backend holds outside the catalog's arena. May be left out. */
     void (*close)(lp_catalog *catalog);

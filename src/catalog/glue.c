@@ -1,7 +1,7 @@
 /*
  * glue.c: AWS Glue's Data Catalog. A commit is an UpdateTable on the VersionId that was just read.
  */
-#include "catalog/metastore.h"
+#include "catalog/metastore_draft.h"
 #include "catalog/pointer.h"
 #include "store/aws/aws.h"
 
@@ -254,6 +254,15 @@ static lp_status load(lp_catalog *base, const char *name, lp_arena *arena, lp_ca
     return lp_metastore_load(base, name, &entry, arena, out, err);
 }
 
+static lp_json *map_json(const lp_properties *map, lp_arena *arena)
+{
+    lp_json *json = lp_json_object(arena);
+    for (size_t i = 0; i < map->count; i++) {
+        lp_json_set_text(arena, json, map->items[i].key, map->items[i].value);
+    }
+    return json;
+}
+
 /* UpdateTable replaces the whole entry, and rejects the members that only GetTable has. */
 static lp_json *table_input(const lp_json *table, const lp_properties *parameters, lp_arena *arena)
 {
@@ -268,10 +277,7 @@ static lp_json *table_input(const lp_json *table, const lp_properties *parameter
             lp_json_set(arena, input, KEPT[i], value);
         }
     }
-    lp_json *map = lp_json_set(arena, input, "Parameters", lp_json_object(arena));
-    for (size_t i = 0; i < parameters->count; i++) {
-        lp_json_set_text(arena, map, parameters->items[i].key, parameters->items[i].value);
-    }
+    lp_json_set(arena, input, "Parameters", map_json(parameters, arena));
     return input;
 }
 
@@ -309,6 +315,36 @@ static lp_status commit(lp_catalog *catalog, const lp_catalog_table *base,
                         const lp_catalog_change *change, lp_error *err)
 {
     return lp_pointer_commit(catalog, base, change, swap, err);
+}
+
+static lp_json *storage_json(const lp_metastore_draft *draft, lp_arena *arena)
+{
+    lp_json *storage = lp_json_object(arena);
+    lp_json_set_text(arena, storage, "Location", draft->entry.location);
+    lp_json *columns = lp_json_set(arena, storage, "Columns", lp_json_array(arena));
+    for (size_t i = 0; i < draft->columns.count; i++) {
+        lp_json *column = lp_json_push(arena, columns, lp_json_object(arena));
+        lp_json_set_text(arena, column, "Name", draft->columns.items[i].key);
+        lp_json_set_text(arena, column, "Type", draft->columns.items[i].value);
+    }
+    lp_json *serde = lp_json_set(arena, storage, "SerdeInfo", lp_json_object(arena));
+    lp_json_set(arena, serde, "Parameters", map_json(&draft->serde_parameters, arena));
+    return storage;
+}
+
+static lp_status register_table(lp_catalog *catalog, const char *name,
+                                const lp_catalog_entry *entry, lp_arena *arena, lp_error *err)
+{
+    lp_metastore_draft draft;
+    LP_TRY(lp_metastore_draft_entry(name, entry, arena, &draft, err));
+    lp_json *request = lp_json_object(arena);
+    lp_json_set_text(arena, request, "DatabaseName", draft.entry.database);
+    lp_json *input = lp_json_set(arena, request, "TableInput", lp_json_object(arena));
+    lp_json_set_text(arena, input, "Name", draft.entry.table);
+    lp_json_set_text(arena, input, "TableType", draft.entry.type);
+    lp_json_set(arena, input, "Parameters", map_json(&draft.entry.parameters, arena));
+    lp_json_set(arena, input, "StorageDescriptor", storage_json(&draft, arena));
+    return ask((glue_catalog *)catalog, "CreateTable", request, arena, NULL, err);
 }
 
 /* "glue://", "glue://REGION" or "glue://ACCOUNT". */
@@ -372,5 +408,10 @@ static void close_catalog(lp_catalog *base)
 const lp_catalog_backend lp_glue_backend = {
     .size = sizeof(glue_catalog),
     .open = open_catalog,
-    .ops = {.list = list, .locate = locate, .load = load, .commit = commit, .close = close_catalog},
+    .ops = {.list = list,
+            .locate = locate,
+            .load = load,
+            .commit = commit,
+            .register_table = register_table,
+            .close = close_catalog},
 };

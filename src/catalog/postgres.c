@@ -207,5 +207,6 @@ const lp_catalog_backend lp_postgres_backend = {
     .open = open_catalog,
     .ops = {.list = lp_sql_catalog_list,
             .load = lp_sql_catalog_load,
-            .commit = lp_sql_catalog_commit},
+            .commit = lp_sql_catalog_commit,
+            .register_table = lp_sql_catalog_register},
 };

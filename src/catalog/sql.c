@@ -121,6 +121,53 @@ lp_status lp_sql_catalog_commit(lp_catalog *catalog, const lp_catalog_table *bas
     return lp_pointer_commit(catalog, base, change, swap, err);
 }
 
+/* Given by URI alone, a database that holds one catalog stands for that one. */
+static lp_status choose_catalog_name(const lp_sql_catalog *catalog, lp_arena *arena,
+                                     const char **out, lp_error *err)
+{
+    lp_sql_statement held = {"SELECT catalog_name FROM iceberg_tables UNION"
+                             " SELECT catalog_name FROM iceberg_namespace_properties ORDER BY 1",
+                             .arena = arena};
+    *out = catalog->catalog_name;
+    if (*out) {
+        return LP_OK;
+    }
+    LP_TRY(catalog->run(catalog, &held, err));
+    if (held.cells.count != 1) {
+        return lp_fail(err, LP_USAGE,
+                       "%s holds %zu catalogs: add ?catalog_name=NAME to the URI, to say which one "
+                       "gets the table",
+                       catalog->base.label, held.cells.count);
+    }
+    *out = held.cells.items[0];
+    return LP_OK;
+}
+
+lp_status lp_sql_catalog_register(lp_catalog *catalog, const char *name,
+                                  const lp_catalog_entry *entry, lp_arena *arena, lp_error *err)
+{
+    const lp_sql_catalog *self = (lp_sql_catalog *)catalog;
+    const char *catalog_name;
+    const char *dot = strrchr(name, '.');
+    if (!dot || dot == name || !dot[1]) {
+        return lp_fail(err, LP_USAGE, "'%s' is not of the form namespace.table", name);
+    }
+    LP_TRY(choose_catalog_name(self, arena, &catalog_name, err));
+    const char *const arguments[] = {catalog_name,
+                                     lp_arena_copy(arena, lp_cursor_of(name, (size_t)(dot - name))),
+                                     dot + 1, entry->metadata_location};
+    LP_TRY_ALLOC(arguments[1], err);
+    /* The primary key turns down a name that is taken. */
+    lp_sql_statement statement = {
+        self->has_type_column
+            ? "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name,"
+              " metadata_location, iceberg_type) VALUES ($1, $2, $3, $4, 'TABLE')"
+            : "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name,"
+              " metadata_location) VALUES ($1, $2, $3, $4)",
+        arguments, LP_COUNT(arguments), .is_write = true};
+    return self->run(self, &statement, err);
+}
+
 lp_status lp_sql_catalog_read_query(lp_sql_catalog *catalog, const char *query, const char **others,
                                     lp_error *err)
 {

@@ -46,3 +46,5 @@ lp_status lp_sql_catalog_load(lp_catalog *catalog, const char *name, lp_arena *a
                               lp_catalog_table *out, lp_error *err);
 lp_status lp_sql_catalog_commit(lp_catalog *catalog, const lp_catalog_table *base,
                                 const lp_catalog_change *change, lp_error *err);
+lp_status lp_sql_catalog_register(lp_catalog *catalog, const char *name,
+                                  const lp_catalog_entry *entry, lp_arena *arena, lp_error *err);

@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "catalog/hive/client.h"
+#include "catalog/hive/register.h"
 #include "catalog/hive/swap.h"
 #include "catalog/pointer.h"
 
@@ -167,5 +168,9 @@ static lp_status open_catalog(lp_catalog *base, lp_error *err)
 const lp_catalog_backend lp_hive_backend = {
     .size = sizeof(lp_hive_catalog),
     .open = open_catalog,
-    .ops = {.list = list, .locate = locate, .load = load, .commit = commit},
+    .ops = {.list = list,
+            .locate = locate,
+            .load = load,
+            .commit = commit,
+            .register_table = lp_hive_register},
 };

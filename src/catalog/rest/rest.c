@@ -273,6 +273,28 @@ static lp_status commit(lp_catalog *catalog, const lp_catalog_table *base,
     return status;
 }
 
+static lp_status register_table(lp_catalog *base, const char *name, const lp_catalog_entry *entry,
+                                lp_arena *arena, lp_error *err)
+{
+    rest_catalog *catalog = (rest_catalog *)base;
+    lp_texts parts = {0};
+    LP_TRY(lp_name_split(name, arena, &parts, err));
+    if (parts.count < 2) {
+        return lp_fail(err, LP_USAGE, "'%s' is not of the form namespace.table", name);
+    }
+    lp_json *body = lp_json_object(arena);
+    lp_json_set_text(arena, body, "name", parts.items[parts.count - 1]);
+    lp_json_set_text(arena, body, "metadata-location", entry->metadata_location);
+    lp_buffer path = {0};
+    lp_buffer_format(&path, "%s/", catalog->namespaces);
+    append_namespace(catalog, parts.items, parts.count - 1, &path);
+    lp_buffer_text(&path, "/register");
+    lp_rest_request request = {.path = keep(&path, arena), .commit = body};
+    LP_TRY_ALLOC(request.path && body, err);
+    lp_json *reply;
+    return lp_rest_send(&catalog->client, &request, arena, &reply, err);
+}
+
 /* A server's defaults lie under the user's settings, and its overrides over them. */
 static lp_status adopt_settings(lp_catalog *catalog, const lp_json *config, bool overrides,
                                 lp_properties *storage, lp_error *err)
@@ -359,5 +381,9 @@ static void close_catalog(lp_catalog *base)
 const lp_catalog_backend lp_rest_backend = {
     .size = sizeof(rest_catalog),
     .open = open_catalog,
-    .ops = {.list = list, .load = load, .commit = commit, .close = close_catalog},
+    .ops = {.list = list,
+            .load = load,
+            .commit = commit,
+            .register_table = register_table,
+            .close = close_catalog},
 };
