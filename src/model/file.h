@@ -9,7 +9,21 @@
 /* For counts, sizes and ids that the table does not record. */
 enum { LP_UNKNOWN = -1 };
 
-typedef enum { LP_FILE_PARQUET, LP_FILE_ORC, LP_FILE_AVRO, LP_FILE_OTHER } lp_file_format;
+typedef enum {
+    LP_FILE_PARQUET,
+    LP_FILE_ORC,
+    LP_FILE_AVRO,
+    LP_FILE_OTHER,
+    LP_FILE_CSV, /* this and the next only in plain folders */
+    LP_FILE_JSON,
+} lp_file_format;
+
+/* As results and flags spell it: "parquet". */
+static inline const char *lp_file_format_name(lp_file_format format)
+{
+    static const char *const names[] = {"parquet", "orc", "avro", "other", "csv", "json"};
+    return names[format];
+}
 
 /* What is known of one leaf column in one file. */
 typedef struct {

@@ -38,13 +38,9 @@ typedef struct {
 
 static lp_json *make_row(lp_arena *arena, const lp_data_file *file)
 {
-    static const char *const formats[] = {[LP_FILE_PARQUET] = "parquet",
-                                          [LP_FILE_ORC] = "orc",
-                                          [LP_FILE_AVRO] = "avro",
-                                          [LP_FILE_OTHER] = "other"};
     lp_json *row = lp_json_object(arena);
     lp_json_set_text(arena, row, "location", file->location);
-    lp_json_set_text(arena, row, "format", formats[file->format]);
+    lp_json_set_text(arena, row, "format", lp_file_format_name(file->format));
     lp_result_set_known(arena, row, "size", file->size);
     lp_result_set_known(arena, row, "row_count", file->rows);
     lp_result_set_partition(arena, row, file->partition);

@@ -20,16 +20,23 @@ static lp_status refuse_encryption(decoder *self)
 static void decode_statistics(lp_thrift_reader *in, lp_thrift_type type, lp_pq_chunk *chunk)
 {
     lp_thrift_field field = {0};
+    bool is_legacy[2] = {false, false};
     lp_thrift_struct(in, type);
     while (lp_thrift_next(in, &field)) {
         if (field.id == 2 || field.id == 6) { /* min, then min_value */
             chunk->claimed_minimum = lp_thrift_binary(in, field.type);
+            is_legacy[0] = field.id == 2;
+        } else if (field.id == 1 || field.id == 5) { /* max, then max_value */
+            chunk->claimed_maximum = lp_thrift_binary(in, field.type);
+            is_legacy[1] = field.id == 1;
         } else if (field.id == 3) {
             chunk->claimed_nulls = lp_thrift_i64(in, field.type);
+            chunk->claims_nulls = true;
         } else {
             lp_thrift_skip(in, field.type);
         }
     }
+    chunk->has_legacy_bounds = is_legacy[0] || is_legacy[1];
 }
 
 static lp_status decode_column_metadata(decoder *self, const lp_pq_node *leaf, lp_pq_chunk *chunk)

@@ -15,9 +15,12 @@ typedef struct {
     int64_t entries;
     bool has_offset_index; /* which promises that pages start on row boundaries */
 
-    /* As the writer recorded them; empty and zero if it did not. We compute our own statistics. */
+    /* As the writer recorded them; empty and zero if it did not. New files get fresh ones. */
     lp_cursor claimed_minimum;
+    lp_cursor claimed_maximum;
     int64_t claimed_nulls;
+    bool claims_nulls;
+    bool has_legacy_bounds; /* `min` and `max`, which were found by signed comparison */
 } lp_pq_chunk;
 
 typedef struct {

@@ -7,6 +7,8 @@
 #include "store/commit_safety.h"
 #include "store/location.h"
 #include "table/delta/delta.h"
+#include "table/folder/folder.h"
+#include "table/folder/owner.h"
 #include "table/iceberg/iceberg.h"
 
 typedef struct {
@@ -34,10 +36,13 @@ static bool is_iceberg_version_file(const char *name)
     return is_iceberg_metadata(name) || strcmp(name, "version-hint.text") == 0;
 }
 
+enum { DELTA, ICEBERG };
+
 /* Delta comes first: where both are present, as with UniForm, the Iceberg metadata is derived. */
 static const table_format formats[] = {
-    {"delta", "_delta_log", is_delta_log_file, lp_delta_open, lp_delta_create},
-    {"iceberg", "metadata", is_iceberg_version_file, lp_iceberg_open_path, lp_iceberg_create},
+    [DELTA] = {"delta", "_delta_log", is_delta_log_file, lp_delta_open, lp_delta_create},
+    [ICEBERG] = {"iceberg", "metadata", is_iceberg_version_file, lp_iceberg_open_path,
+                 lp_iceberg_create},
 };
 
 typedef struct {
@@ -73,94 +78,49 @@ static lp_status detect(lp_store *store, const char *root, lp_arena *scratch,
     return LP_OK;
 }
 
-/* The root of a table around `location`, or NULL. It only improves a message, so errors pass. */
-static const char *find_enclosing_table(lp_store *store, const char *location, lp_arena *scratch)
+/* A format's own folder without a version in it is a table that was damaged, or never made. */
+static lp_status check_no_remnant(lp_store *store, const char *root, const table_format *format,
+                                  lp_arena *scratch, lp_error *err)
 {
-    lp_error ignored;
-    if (store->ops->resolve(store, location, scratch, &location, &ignored) != LP_OK) {
-        return NULL;
+    const char *folder = lp_location_join(scratch, root, format->folder);
+    lp_object object;
+    LP_TRY_ALLOC(folder, err);
+    const lp_status status = store->ops->stat(store, folder, &object, err);
+    if (status == LP_OK && object.is_folder) {
+        return lp_fail(err, LP_NOT_FOUND, "%s is not a table: its %s folder holds no version", root,
+                       format->folder);
     }
-    for (;;) {
-        const char *parent = lp_location_parent(scratch, location);
-        const table_format *format;
-        if (!parent || strlen(parent) >= strlen(location) ||
-            detect(store, parent, scratch, &format, &ignored) != LP_OK) {
-            return NULL;
-        }
-        if (format) {
-            return parent;
-        }
-        location = parent;
-    }
+    return status == LP_NOT_FOUND ? LP_OK : status;
 }
 
-typedef struct {
-    lp_store *store;
-    lp_arena *scratch;
-    size_t entries;
-    bool has_parquet;
-    const char *empty_folder; /* a format's own folder, which then holds no version */
-    const char *inner_table;
-} folder_survey;
-
-static lp_status survey_entry(void *argument, const lp_object *object, lp_error *err)
+/* Iceberg keeps its files in "data" and its manifests in "metadata", but so might anyone. */
+static lp_status stop_at_manifest(void *argument, const lp_object *object, lp_error *err)
 {
-    enum { MOST_ENTRIES = 50 };
-    folder_survey *survey = argument;
     const char *name = lp_location_name(object->location);
-    survey->has_parquet = survey->has_parquet || lp_ends_with(name, ".parquet");
-    for (size_t i = 0; i < LP_COUNT(formats); i++) {
-        if (object->is_folder && strcmp(name, formats[i].folder) == 0) {
-            survey->empty_folder = formats[i].folder;
-        }
+    if (!lp_starts_with(name, "snap-") || !lp_ends_with(name, ".avro")) {
+        return LP_OK;
     }
-    const table_format *format;
-    if (object->is_folder && !survey->inner_table &&
-        detect(survey->store, object->location, survey->scratch, &format, err) == LP_OK && format) {
-        survey->inner_table = lp_arena_text(survey->scratch, object->location);
-    }
-    return ++survey->entries < MOST_ENTRIES ? LP_OK : lp_fail(err, LP_CANCELLED, "enough");
+    return lp_fail(err, LP_NOT_FOUND, "%s is not a table: its metadata folder holds no version",
+                   (const char *)argument);
 }
 
-static lp_status explain_folder(lp_store *store, const char *location, lp_arena *scratch,
-                                lp_error *err)
-{
-    folder_survey survey = {.store = store, .scratch = scratch};
-    const lp_status status = store->ops->list(store, location, false, survey_entry, &survey, err);
-    if (status != LP_OK && status != LP_CANCELLED) {
-        return status;
-    }
-    if (survey.empty_folder) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is not a table: its %s folder holds no version",
-                       location, survey.empty_folder);
-    }
-    if (survey.inner_table) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is not a table, but it holds one: %s", location,
-                       survey.inner_table);
-    }
-    if (survey.entries == 0) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is not a table: the folder is empty", location);
-    }
-    return lp_fail(err, LP_NOT_FOUND,
-                   "%s is not a table: it has %sneither a Delta log (_delta_log) nor Iceberg "
-                   "metadata (metadata/*.metadata.json)",
-                   location, survey.has_parquet ? "Parquet files, but " : "");
-}
-
-static lp_status explain_absence(lp_store *store, const char *location, lp_arena *scratch,
-                                 lp_error *err)
+/* LP_OK if what is at `root` may be a plain folder. */
+static lp_status explain_absence(lp_context *context, lp_store *store, const char *root,
+                                 lp_arena *scratch, lp_error *err)
 {
     lp_object object;
-    LP_TRY(store->ops->stat(store, location, &object, err));
-    const char *root = find_enclosing_table(store, location, scratch);
-    if (root) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is inside a table; name the table itself: %s",
-                       location, root);
+    LP_TRY(store->ops->stat(store, root, &object, err));
+    if (object.is_folder) {
+        const char *metadata = lp_location_join(scratch, root, formats[ICEBERG].folder);
+        LP_TRY_ALLOC(metadata, err);
+        LP_TRY(check_no_remnant(store, root, &formats[DELTA], scratch, err));
+        return store->ops->list(store, metadata, false, stop_at_manifest, (void *)root, err);
     }
-    if (!object.is_folder) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is a file, not a table", location);
-    }
-    return explain_folder(store, location, scratch, err);
+    const char *resolved;
+    const char *doubt;
+    LP_TRY(store->ops->resolve(store, root, scratch, &resolved, err));
+    LP_TRY(lp_folder_check_surroundings(context, store, resolved, scratch, &doubt, err));
+    return lp_fail(err, LP_NOT_FOUND, "%s is a file, not a table", root);
 }
 
 static lp_status parse_root(const char *location, lp_arena *scratch, const char **root,
@@ -184,16 +144,24 @@ static lp_status open_detected(lp_context *context, lp_store *store, const char 
     const table_format *format;
     LP_TRY(detect(store, root, scratch, &format, err));
     return format ? format->open(context, store, root, out, err)
-                  : explain_absence(store, root, scratch, err);
+                  : explain_absence(context, store, root, scratch, err);
+}
+
+lp_status lp_table_open_versioned(lp_context *context, lp_store *store, const char *location,
+                                  lp_table **out, lp_error *err)
+{
+    lp_arena scratch = {0};
+    *out = NULL;
+    const lp_status status = open_detected(context, store, location, &scratch, out, err);
+    lp_arena_release(&scratch);
+    return status;
 }
 
 lp_status lp_table_open(lp_context *context, lp_store *store, const char *location, lp_table **out,
                         lp_error *err)
 {
-    lp_arena scratch = {0};
-    const lp_status status = open_detected(context, store, location, &scratch, out, err);
-    lp_arena_release(&scratch);
-    return status;
+    LP_TRY(lp_table_open_versioned(context, store, location, out, err));
+    return *out ? LP_OK : lp_folder_open(context, store, location, NULL, out, err);
 }
 
 static lp_status find_free_root(lp_store *store, const char *location, lp_arena *scratch,

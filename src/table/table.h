@@ -19,6 +19,7 @@
 #include "table/stamp.h"
 
 typedef struct lp_table lp_table;
+typedef struct lp_filter lp_filter; /* in model/predicate.h */
 
 /* These are in survey.h. */
 typedef struct lp_retention_rules lp_retention_rules;
@@ -34,6 +35,9 @@ typedef lp_status (*lp_file_visitor)(void *argument, const lp_data_file *file, l
 
 typedef struct {
     bool with_stats; /* fill lp_data_file.columns */
+
+    /* A hint, or NULL: the files of partitions that it rules out may be passed over. */
+    const lp_filter *filter;
 } lp_scan_options;
 
 /* The size of a table's own bookkeeping, and what LP_CHANGE_TIDY would do about it. */
@@ -165,8 +169,8 @@ struct lp_table {
     lp_context *context; /* borrowed */
     lp_store *store;     /* borrowed */
 
-    const char *format;         /* "iceberg" or "delta", for people */
-    const char *format_version; /* "2"; "reader 3, writer 7" */
+    const char *format;         /* "iceberg", "delta" or "folder", for people */
+    const char *format_version; /* "2"; "reader 3, writer 7"; a folder's "parquet" */
     lp_texts features;          /* as the format names them */
     const char *id;             /* its UUID, or NULL */
     const char *location;       /* its root, without a trailing slash */
@@ -206,11 +210,15 @@ typedef struct {
 } lp_table_definition;
 
 /*
- * Opens the newest version of the table at a path or URL, whose format it detects.
- * LP_NOT_FOUND says what is there instead.
+ * Opens the newest version of the table at a path or URL, whose format it detects. A plain folder
+ * is read from the store (folder/folder.h). LP_NOT_FOUND says what is there instead.
  */
 lp_status lp_table_open(lp_context *context, lp_store *store, const char *location, lp_table **out,
                         lp_error *err);
+
+/* The same, but where there is a folder and no Iceberg or Delta table, `*out` is NULL. */
+lp_status lp_table_open_versioned(lp_context *context, lp_store *store, const char *location,
+                                  lp_table **out, lp_error *err);
 
 /* Makes an empty table of the named format, and opens it. LP_REFUSED if one is there. */
 lp_status lp_table_create(lp_context *context, lp_store *store, const char *format,
