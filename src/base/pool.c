@@ -15,6 +15,7 @@ struct lp_pool {
     /* Guarded by the lock. */
     lp_batch *batches; /* newest first */
     bool closing;
+    size_t seated; /* workers and guests that are running an item */
     size_t worker_count;
     pthread_t workers[];
 };
@@ -45,11 +46,30 @@ static lp_batch *find_work(const lp_pool *pool, const lp_batch *awaited)
     return NULL;
 }
 
+/* Whether this thread comes from an item of a wider pool, and not by way of this one. */
+static bool is_guest(const lp_pool *pool)
+{
+    bool is_from_wider = false;
+    for (const lp_batch *batch = current_batch; pool && batch; batch = batch->parent) {
+        if (batch->pool == pool) {
+            return false;
+        }
+        is_from_wider |= lp_pool_threads(batch->pool) > pool->threads;
+    }
+    return is_from_wider;
+}
+
+static bool has_seat(const lp_pool *pool)
+{
+    return pool->seated < pool->threads;
+}
+
 /* Called with the lock held, which it drops while the item runs. */
-static void run_one(lp_pool *pool, lp_batch *batch)
+static void run_one(lp_pool *pool, lp_batch *batch, bool takes_seat)
 {
     const size_t index = batch->started++;
     batch->running++;
+    pool->seated += takes_seat;
     pthread_mutex_unlock(&pool->lock);
 
     const lp_batch *outer = current_batch;
@@ -64,7 +84,9 @@ static void run_one(lp_pool *pool, lp_batch *batch)
         batch->error = error;
     }
     batch->running--;
-    if (batch->running == 0 || batch->width < batch->count) {
+    const bool frees_last_seat = takes_seat && !has_seat(pool);
+    pool->seated -= takes_seat;
+    if (batch->running == 0 || batch->width < batch->count || frees_last_seat) {
         pthread_cond_broadcast(&pool->changed);
     }
 }
@@ -74,9 +96,9 @@ static void *work_until_closed(void *argument)
     lp_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing) {
-        lp_batch *batch = find_work(pool, NULL);
+        lp_batch *batch = has_seat(pool) ? find_work(pool, NULL) : NULL;
         if (batch) {
-            run_one(pool, batch);
+            run_one(pool, batch, true);
         } else {
             pthread_cond_wait(&pool->changed, &pool->lock);
         }
@@ -150,7 +172,7 @@ size_t lp_processor_count(void)
 void lp_batch_start(lp_batch *batch, lp_pool *pool, size_t count, size_t width, lp_work work,
                     void *argument)
 {
-    batch->pool = lp_pool_threads(pool) > 1 ? pool : NULL;
+    batch->pool = lp_pool_threads(pool) > 1 || is_guest(pool) ? pool : NULL;
     batch->work = work;
     batch->argument = argument;
     batch->count = count;
@@ -181,14 +203,15 @@ void lp_batch_start_detached(lp_batch *batch, lp_pool *pool, size_t count, size_
 static void finish_in_pool(lp_batch *batch, bool abandon)
 {
     lp_pool *pool = batch->pool;
+    const bool needs_seat = is_guest(pool);
     pthread_mutex_lock(&pool->lock);
     if (abandon) {
         batch->count = batch->started;
     }
     while (batch->running > 0 || has_work(batch)) {
         lp_batch *next = has_work(batch) ? batch : find_work(pool, batch);
-        if (next) {
-            run_one(pool, next);
+        if (next && (!needs_seat || has_seat(pool))) {
+            run_one(pool, next, needs_seat);
         } else {
             pthread_cond_wait(&pool->changed, &pool->lock);
         }
@@ -227,6 +250,6 @@ void lp_batch_abandon(lp_batch *batch)
 lp_status lp_parallel_for(lp_pool *pool, size_t count, lp_work work, void *argument, lp_error *err)
 {
     lp_batch batch;
-    lp_batch_start(&batch, count > 1 ? pool : NULL, count, count, work, argument);
+    lp_batch_start(&batch, count > 1 || is_guest(pool) ? pool : NULL, count, count, work, argument);
     return lp_batch_wait(&batch, err);
 }

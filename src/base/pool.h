@@ -4,6 +4,10 @@
  * The thread that waits for a batch works on it too, so batches nest without deadlock, and a
  * NULL pool runs everything on the waiting thread. Idle threads take the newest batch first:
  * finishing the columns of a running task comes before starting another task.
+ *
+ * A waiter that comes from a wider pool is a guest: it works only while fewer than the pool's
+ * number of threads do. So tasks that run on the I/O pool still compute on no more cores than were
+ * given.
  */
 #pragma once
 

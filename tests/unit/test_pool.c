@@ -108,6 +108,54 @@ TEST(batches_nest_deeper_than_there_are_threads)
     }
 }
 
+static lp_status visit(void *argument, size_t index, lp_error *err)
+{
+    tally *t = argument;
+    return lp_parallel_for(t->pool, 1 + index % FAN_OUT, count_run, t, err);
+}
+
+TEST(guests_from_a_wider_pool_add_no_threads)
+{
+    lp_pool *wide = new_pool(4 * (size_t)THREADS);
+    for (int threads = 1; threads <= THREADS; threads++) {
+        tally t = {.pool = new_pool((size_t)threads), .width = threads, .failing = SIZE_MAX};
+        expect_ok(lp_parallel_for(wide, ITEMS, visit, &t, &error));
+        assert_false(t.too_wide);
+        assert_int_equal(t.runs[0], ITEMS);
+        lp_pool_destroy(t.pool);
+    }
+    lp_pool_destroy(wide);
+}
+
+static lp_status cross_over(void *argument, size_t index, lp_error *err)
+{
+    (void)index;
+    const tally *here = argument;
+    if (here->depth == 0) {
+        ++*here->leaves;
+        return LP_OK;
+    }
+    return lp_parallel_for(here->pool, FAN_OUT, cross_over, (tally *)argument + 1, err);
+}
+
+TEST(batches_nest_back_and_forth_between_pools)
+{
+    lp_pool *wide = new_pool(4 * (size_t)THREADS);
+    for (size_t threads = 1; threads <= THREADS; threads++) {
+        lp_pool *narrow = new_pool(threads);
+        atomic_int leaves = 0;
+        tally levels[] = {{.pool = wide, .depth = 4},
+                          {.pool = narrow, .depth = 3},
+                          {.pool = wide, .depth = 2},
+                          {.pool = narrow, .depth = 1},
+                          {.leaves = &leaves}};
+        expect_ok(cross_over(levels, 0, &error));
+        assert_int_equal(leaves, FAN_OUT * FAN_OUT * FAN_OUT * FAN_OUT);
+        lp_pool_destroy(narrow);
+    }
+    lp_pool_destroy(wide);
+}
+
 TEST(a_failure_skips_the_rest_and_leaves_the_pool_usable)
 {
     for (size_t threads = 0; threads <= THREADS; threads++) {
@@ -162,6 +210,8 @@ int main(void)
         cmocka_unit_test(every_item_runs_once_within_the_width),
         cmocka_unit_test(all_threads_work_at_once),
         cmocka_unit_test(batches_nest_deeper_than_there_are_threads),
+        cmocka_unit_test(guests_from_a_wider_pool_add_no_threads),
+        cmocka_unit_test(batches_nest_back_and_forth_between_pools),
         cmocka_unit_test(a_failure_skips_the_rest_and_leaves_the_pool_usable),
         cmocka_unit_test(abandoning_waits_for_running_items_and_starts_no_more),
         cmocka_unit_test(without_threads_an_abandoned_batch_never_runs),
