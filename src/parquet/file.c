@@ -1,5 +1,7 @@
 #include "parquet/file.h"
 
+#include "parquet/read_ahead.h"
+
 enum {
     MAGIC_SIZE = 4,
     TRAILER_SIZE = 8, /* the footer's length, and the magic */
@@ -63,11 +65,11 @@ static lp_status fetch_tail(lp_pq_file *file, int64_t expected_size, int64_t mos
 lp_status lp_pq_file_open_holding(lp_pq_file *file, lp_store *store, const char *location,
                                   int64_t expected_size, int64_t most_held, lp_error *err)
 {
+    lp_pq_read_ahead_stop(file);
     file->store = store;
     file->location = location;
     file->footer = (lp_pq_footer){0};
     file->tail.len = 0;
-    lp_pq_file_drop_groups(file);
     lp_arena_reset(&file->arena);
     LP_TRY(fetch_tail(file, expected_size, most_held, err));
     LP_TRY_NOTE(read_footer(file, err), err, "reading %s", location);
@@ -82,7 +84,7 @@ lp_status lp_pq_file_open(lp_pq_file *file, lp_store *store, const char *locatio
 
 void lp_pq_file_close(lp_pq_file *file)
 {
-    lp_pq_file_drop_groups(file);
+    lp_pq_read_ahead_stop(file);
     lp_buffer_release(&file->tail);
     lp_arena_release(&file->arena);
     *file = (lp_pq_file){0};
@@ -97,42 +99,11 @@ lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset)
     return lp_cursor_of(file->tail.data + file->tail.len - wanted, (size_t)wanted);
 }
 
-lp_status lp_pq_file_hold_groups(lp_pq_file *file, size_t first, size_t end, lp_error *err)
-{
-    lp_pq_file_drop_groups(file);
-    int64_t start = file->size;
-    int64_t stop = 0;
-    for (size_t i = first; i < end; i++) {
-        const lp_pq_row_group *group = &file->footer.row_groups[i];
-        for (size_t leaf = 0; leaf < file->footer.schema.leaf_count && group->rows > 0; leaf++) {
-            start = LP_MIN(start, group->chunks[leaf].offset);
-            stop = LP_MAX(stop, group->chunks[leaf].offset + group->chunks[leaf].size);
-        }
-    }
-    stop = LP_MIN(stop + LP_PQ_UNCOUNTED_HEADER, file->size);
-    if (stop <= start || (size_t)(stop - start) > lp_memory_available() / 4) {
-        return LP_OK;
-    }
-    LP_TRY(lp_pq_file_read(file, start, (size_t)(stop - start), &file->span.bytes, err));
-    file->span = (lp_pq_span){first, end, start, file->span.bytes};
-    return LP_OK;
-}
-
-void lp_pq_file_drop_groups(lp_pq_file *file)
-{
-    lp_buffer_release(&file->span.bytes);
-    file->span = (lp_pq_span){0};
-}
-
 lp_cursor lp_pq_file_held_chunk(const lp_pq_file *file, size_t row_group, size_t leaf)
 {
-    const lp_pq_span *span = &file->span;
+    const lp_cursor ahead = lp_pq_read_ahead_chunk(file, row_group, leaf);
     const int64_t offset = file->footer.row_groups[row_group].chunks[leaf].offset;
-    if (row_group < span->first_group || row_group >= span->end_group) {
-        return lp_pq_file_held(file, offset);
-    }
-    const size_t skipped = (size_t)(offset - span->offset);
-    return lp_cursor_of(span->bytes.data + skipped, span->bytes.len - skipped);
+    return ahead.len > 0 ? ahead : lp_pq_file_held(file, offset);
 }
 
 lp_status lp_pq_file_read(const lp_pq_file *file, int64_t offset, size_t length, lp_buffer *out,

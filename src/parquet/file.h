@@ -10,13 +10,7 @@
 /* Files up to this size are fetched whole. */
 #define LP_PQ_SMALL_FILE (8 * LP_MB)
 
-/* Neighbouring row groups, in memory. */
-typedef struct {
-    size_t first_group;
-    size_t end_group;
-    int64_t offset;
-    lp_buffer bytes;
-} lp_pq_span;
+typedef struct lp_pq_read_ahead lp_pq_read_ahead;
 
 /* parquet-mr up to 1.2.8 left the dictionary page's header out of the chunk's size. */
 enum { LP_PQ_UNCOUNTED_HEADER = 100 };
@@ -27,8 +21,8 @@ typedef struct {
     const char *location; /* borrowed */
     int64_t size;         /* the true one */
     lp_pq_footer footer;
-    lp_buffer tail; /* the file's last bytes: the footer at least */
-    lp_pq_span span;
+    lp_buffer tail;               /* the file's last bytes: the footer at least */
+    lp_pq_read_ahead *read_ahead; /* see read_ahead.h */
     lp_arena arena;
 } lp_pq_file;
 
@@ -53,14 +47,6 @@ static inline bool lp_pq_file_waits(const lp_pq_file *file)
 
 /* The bytes from `offset` to the file's end, if they are in memory. Else empty. */
 lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset);
-
-/*
- * Fetches some row groups as one range, in place of any before, so that their chunks need no
- * requests of their own. It does nothing if memory is short. No reader may be at work meanwhile,
- * and one that has started on them must finish before they are dropped.
- */
-lp_status lp_pq_file_hold_groups(lp_pq_file *file, size_t first, size_t end, lp_error *err);
-void lp_pq_file_drop_groups(lp_pq_file *file);
 
 /* The bytes from a chunk's start to its end or beyond, if they are in memory. Else empty. */
 lp_cursor lp_pq_file_held_chunk(const lp_pq_file *file, size_t row_group, size_t leaf);

@@ -2,6 +2,7 @@
 
 #include "parquet/decoder.h"
 #include "parquet/kernels.h"
+#include "parquet/read_ahead.h"
 
 enum {
     FETCH_SIZE = 1024 * 1024,
@@ -19,6 +20,7 @@ struct lp_pq_reader {
     int64_t end;
     lp_cursor window; /* the bytes in memory from `position` on */
     lp_buffer fetched;
+    lp_pq_next_range next; /* follows the window */
 
     int64_t entries_left; /* in pages not yet decoded */
     int64_t rows_left;
@@ -38,6 +40,7 @@ lp_status lp_pq_reader_create(lp_pq_reader **out, lp_error *err)
 void lp_pq_reader_destroy(lp_pq_reader *reader)
 {
     if (reader) {
+        lp_pq_next_range_drop(&reader->next);
         lp_buffer_release(&reader->fetched);
         lp_buffer_release(&reader->dictionary_copy);
         lp_pq_decoder_release(&reader->decoder);
@@ -56,6 +59,7 @@ void lp_pq_reader_start(lp_pq_reader *reader, const lp_pq_file *file, size_t row
     reader->entries_left = 0;
     reader->rest = (lp_pq_vector){0};
     reader->fetched.len = 0;
+    lp_pq_next_range_drop(&reader->next);
     lp_pq_decoder_start(&reader->decoder, reader->leaf, chunk->codec);
     if (group->rows == 0) {
         return; /* its offsets were not checked */
@@ -89,11 +93,20 @@ static lp_status fetch(lp_pq_reader *reader, size_t wanted, lp_error *err)
         memmove(reader->fetched.data, reader->window.data, held);
     }
     reader->fetched.len = held;
-    const size_t usual = fetch_size(reader->file);
-    const size_t size = LP_MIN(LP_MAX(wanted + HEADER_GUESS, usual), remaining);
-    LP_TRY(lp_pq_file_read(reader->file, reader->position + (int64_t)held, size - held,
-                           &reader->fetched, err));
-    reader->window = lp_buffer_bytes(&reader->fetched);
+    lp_buffer *fetched = &reader->fetched;
+    LP_TRY(lp_pq_next_range_take(&reader->next, fetched, err));
+    if (fetched->len < LP_MIN(wanted, remaining)) {
+        const size_t usual = fetch_size(reader->file);
+        const size_t size = LP_MIN(LP_MAX(wanted + HEADER_GUESS, usual), remaining);
+        LP_TRY(lp_pq_file_read(reader->file, reader->position + (int64_t)fetched->len,
+                               size - fetched->len, fetched, err));
+    }
+    reader->window = lp_buffer_bytes(fetched);
+    if (remaining - fetched->len > LP_PQ_UNCOUNTED_HEADER) {
+        lp_pq_next_range_request(&reader->next, reader->file,
+                                 reader->position + (int64_t)fetched->len,
+                                 LP_MIN(fetch_size(reader->file), remaining - fetched->len));
+    }
     return LP_OK;
 }
 
@@ -267,7 +280,7 @@ lp_status lp_pq_vital_dictionary_size(const lp_pq_file *file, size_t row_group, 
         return LP_OK;
     }
     lp_buffer fetched = {0};
-    lp_cursor bytes = lp_pq_file_held(file, chunk->offset);
+    lp_cursor bytes = lp_pq_file_held_chunk(file, row_group, leaf);
     lp_status status = LP_OK;
     if (bytes.len == 0) {
         status = lp_pq_file_read(file, chunk->offset, (size_t)LP_MIN(chunk->size, HEADER_GUESS),

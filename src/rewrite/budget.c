@@ -8,6 +8,9 @@
 
 /* Holds any file that is small by the default sizes, or the requests of a few round trips. */
 #define FULL_REMOTE_WINDOW (64 * LP_MB)
+
+/* Two row groups of the usual size, which may overshoot. */
+#define FULL_READ_AHEAD (320 * LP_MB)
 #define PARTS_IN_FLIGHT (40 * LP_MB)
 
 enum {
@@ -59,4 +62,5 @@ void lp_task_budget_for_remote(lp_task_budget *budget, int64_t memory, int64_t i
 {
     const int64_t spare = memory - 2 * LP_MIN(budget->row_group_size, input_bytes);
     budget->window_size = LP_MAX(budget->window_size, LP_MIN(FULL_REMOTE_WINDOW, spare / 4));
+    budget->read_ahead = LP_MIN(FULL_READ_AHEAD, spare / 4);
 }

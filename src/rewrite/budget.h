@@ -8,7 +8,8 @@
 typedef struct {
     int64_t row_group_size;
     int64_t window_size;
-    int64_t page_rows; /* zero for the writer's default */
+    int64_t read_ahead; /* for a remote file that is too large for a window */
+    int64_t page_rows;  /* zero for the writer's default */
     int64_t key_memory;
 } lp_task_budget;
 

@@ -271,8 +271,8 @@ static lp_status merge(pass *self, const lp_task_budget *budget, lp_error *err)
         self->splicer.pace.input_left +=
             lp_splicer_weight(self->inputs->items[i], &self->deleted[i]);
     }
-    LP_TRY(lp_loader_start(&self->loader, rewriter->context, rewriter->store, self->inputs,
-                           budget->window_size, err));
+    LP_TRY(lp_loader_start(&self->loader, rewriter->context, rewriter->store, self->inputs, budget,
+                           err));
     for (size_t taken = 0; taken < self->inputs->count;) {
         lp_window *window;
         LP_TRY(lp_loader_next(&self->loader, &window, err));
@@ -328,6 +328,8 @@ static lp_status attempt(const lp_rewriter *rewriter, lp_store *sink, const lp_t
         /* A sort needs its memory for rows. */
         lp_task_budget_for_remote(&budget, lp_task_arranges_rows(task) ? memory / 4 : memory,
                                   lp_task_arranges_rows(task) ? 0 : task->input_bytes);
+        /* At first only the keys of a presorted file are read. */
+        budget.read_ahead = task->presorted.count > 0 ? 0 : budget.read_ahead;
     }
     pass self = {.rewriter = rewriter,
                  .task = task,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "parquet/read_ahead.h"
 
 /* An input's row group is not cut if that would move the boundary by less than this share. */
 #define TOLERANCE 0.1
@@ -93,36 +94,6 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
     return LP_OK;
 }
 
-static bool is_whole_group(const piece *each)
-{
-    return each->offset == 0 && each->ends_group;
-}
-
-/*
- * Fetches each remote file's whole row groups of this step as one range. Tells whether any piece
- * is left whose columns must fetch their own.
- */
-static lp_status coalesce_reads(const piece *pieces, size_t count, bool *waits, lp_error *err)
-{
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        lp_pq_file *file = &pieces[first].source->file;
-        end = first + 1;
-        if (!lp_pq_file_waits(file)) {
-            continue;
-        }
-        if (is_whole_group(&pieces[first])) {
-            while (end < count && &pieces[end].source->file == file &&
-                   is_whole_group(&pieces[end])) {
-                end++;
-            }
-            LP_TRY(
-                lp_pq_file_hold_groups(file, pieces[first].group, pieces[end - 1].group + 1, err));
-        }
-        *waits |= !is_whole_group(&pieces[first]) || file->span.bytes.len == 0;
-    }
-    return LP_OK;
-}
-
 static lp_status move_columns(lp_splicer *splicer, lp_error *err)
 {
     lp_context *context = splicer->rewriter->context;
@@ -130,19 +101,21 @@ static lp_status move_columns(lp_splicer *splicer, lp_error *err)
     const piece *pieces = (const void *)splicer->pieces.data;
     const size_t count = splicer->pieces.len / sizeof *pieces;
     bool waits = false;
-    lp_status status = coalesce_reads(pieces, count, &waits, err);
-    if (status == LP_OK && waits) {
+    for (size_t i = 0; i < count; i++) {
+        waits |= lp_pq_group_waits(&pieces[i].source->file, pieces[i].group);
+    }
+    if (waits) {
         /* Columns that mostly wait move many at once. */
         lp_batch batch;
         lp_batch_start(&batch, context->io, columns, FEW_COLUMNS, move_column, splicer);
-        status = lp_batch_wait(&batch, err);
-    } else if (status == LP_OK) {
-        status = lp_parallel_for(context->compute, columns, move_column, splicer, err);
+        LP_TRY(lp_batch_wait(&batch, err));
+    } else {
+        LP_TRY(lp_parallel_for(context->compute, columns, move_column, splicer, err));
     }
     for (size_t i = 0; i < count; i++) {
-        lp_pq_file_drop_groups(&pieces[i].source->file);
+        lp_pq_read_ahead_pass(&pieces[i].source->file, pieces[i].group + pieces[i].ends_group);
     }
-    return status;
+    return LP_OK;
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -332,6 +305,7 @@ lp_status lp_splicer_add(lp_splicer *splicer, lp_source *source, lp_error *err)
         const double weight =
             ((double)group->size + 1) * overhead * (double)live / (double)group->rows;
         piece rest = {.source = source, .group = i, .group_start = position, .rows = group->rows};
+        LP_TRY(lp_pq_read_ahead_hold(&source->file, i, err));
         LP_TRY(protect_dictionaries(splicer, &rest, err));
         while (rest.rows > 0) {
             LP_TRY(advance(splicer, &rest, weight / (double)group->rows, err));

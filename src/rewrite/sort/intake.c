@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "parquet/read_ahead.h"
+
 /* Blocks start small, since only decoding shows how large rows are. */
 enum { FIRST_ROWS = 16, GROWTH = 8 };
 
@@ -160,6 +162,12 @@ static void pass_pieces(lp_intake *intake)
     piece *last = &pieces_of(intake)[intake->piece_end - 1];
     last->offset += intake->last_rows;
     last->rows -= intake->last_rows;
+    for (const piece *done = &pieces_of(intake)[intake->next_piece]; done <= last; done++) {
+        if (!intake->wanted) {
+            lp_pq_read_ahead_pass(&done->source->file,
+                                  done->group + (done < last || done->rows == 0));
+        }
+    }
     intake->next_piece = intake->piece_end - (last->rows > 0);
 }
 
@@ -211,6 +219,18 @@ static lp_status read_column(void *argument, size_t leaf, lp_error *err)
     return status;
 }
 
+/* Whole row groups are not worth fetching for a few of their columns. */
+static lp_status fetch_pieces(const lp_intake *intake, bool *waits, lp_error *err)
+{
+    for (size_t i = intake->next_piece; i < intake->piece_end; i++) {
+        const piece *next = &pieces_of(intake)[i];
+        const lp_pq_file *file = &next->source->file;
+        LP_TRY(intake->wanted ? LP_OK : lp_pq_read_ahead_hold(file, next->group, err));
+        *waits |= lp_pq_group_waits(file, next->group);
+    }
+    return LP_OK;
+}
+
 static lp_status read_block(lp_intake *intake, lp_block *out, lp_error *err)
 {
     const size_t leaves = intake->set->leaf_count;
@@ -221,7 +241,12 @@ static lp_status read_block(lp_intake *intake, lp_block *out, lp_error *err)
     LP_TRY(lp_block_start(out, intake->set, choose_pieces(intake), err));
     choose_resting_readers(intake);
     intake->block = out;
-    LP_TRY(lp_rota_run(&intake->rota, intake->context->compute, leaves, read_column, intake, err));
+    bool waits = false;
+    LP_TRY(fetch_pieces(intake, &waits, err));
+    /* Columns that mostly wait are read all at once, if their readers fit. */
+    const bool all_at_once = waits && pieces_of(intake)[intake->next_piece].readers_fit;
+    lp_pool *pool = all_at_once ? intake->context->io : intake->context->compute;
+    LP_TRY(lp_rota_run(&intake->rota, pool, leaves, read_column, intake, err));
     pass_pieces(intake);
     return LP_OK;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "parquet/read_ahead.h"
+
 enum { MOST_CHAINS = 1024 };
 
 typedef struct lp_sorted_file {
@@ -23,12 +25,13 @@ typedef struct lp_chain {
     lp_intake intake;
 } chain;
 
-lp_status lp_shelved_source_open(const lp_shelved_source *shelved, lp_store *store, lp_source *out,
-                                 lp_error *err)
+lp_status lp_shelved_source_open(const lp_shelved_source *shelved, lp_context *context,
+                                 lp_store *store, lp_source *out, lp_error *err)
 {
     out->binding = shelved->binding;
     out->deleted = shelved->deleted;
-    return lp_source_open(out, store, shelved->entry, err);
+    LP_TRY(lp_source_open(out, store, shelved->entry, err));
+    return lp_pq_read_ahead_start(&out->file, context->io, LP_PQ_SMALL_FILE, err);
 }
 
 /* ---- Checking ---- */
@@ -89,12 +92,13 @@ static lp_status shelve(lp_presorted *self, const lp_source *source, const check
         return LP_OK;
     }
     const size_t readers = lp_intake_reader_memory(source, self->intake.set->leaf_count);
+    const size_t held = lp_pq_file_waits(&source->file) ? LP_PQ_SMALL_FILE : source->file.tail.len;
     const sorted_file file = {
         .source = shelved,
         .number = self->files.count,
         .first_key = keep_key(&self->arena, &result->first_key),
         .last_key = keep_key(&self->arena, &result->last_key),
-        .memory = source->file.tail.len + readers + LP_MIN(self->intake.block_size, 4 * readers),
+        .memory = held + readers + LP_MIN(self->intake.block_size, 4 * readers),
     };
     LP_TRY_ALLOC(file.first_key.data && file.last_key.data &&
                      LP_PUSH(&self->arena, &self->files, file),
@@ -196,7 +200,8 @@ static lp_status read_chain(void *state, lp_block *out, lp_error *err)
     chain *self = state;
     LP_TRY(lp_intake_next(&self->intake, out, err));
     while (out->rows == 0 && self->next) {
-        LP_TRY(lp_shelved_source_open(&self->next->source, self->owner->store, &self->source, err));
+        LP_TRY(lp_shelved_source_open(&self->next->source, self->intake.context, self->owner->store,
+                                      &self->source, err));
         self->next = self->next->next;
         LP_TRY(lp_intake_add(&self->intake, &self->source, err));
         LP_TRY(lp_intake_next(&self->intake, out, err));

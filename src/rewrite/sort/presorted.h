@@ -18,8 +18,8 @@ typedef struct {
     lp_deleted_rows deleted;
 } lp_shelved_source;
 
-lp_status lp_shelved_source_open(const lp_shelved_source *shelved, lp_store *store, lp_source *out,
-                                 lp_error *err);
+lp_status lp_shelved_source_open(const lp_shelved_source *shelved, lp_context *context,
+                                 lp_store *store, lp_source *out, lp_error *err);
 
 /* Zero beyond the first group of fields, which the caller sets and keeps alive. */
 typedef struct {

@@ -307,8 +307,8 @@ static lp_status take_rejected(lp_sorter *self, lp_source *source, lp_error *err
     LP_TRY(hold_keyless(self, err));
     self->is_outlined = true;
     for (size_t i = 0; i < self->presorted.rejected.count; i++) {
-        LP_TRY(lp_shelved_source_open(&self->presorted.rejected.items[i], self->job.rewriter->store,
-                                      source, err));
+        LP_TRY(lp_shelved_source_open(&self->presorted.rejected.items[i], self->context,
+                                      self->job.rewriter->store, source, err));
         LP_TRY(lp_intake_add(&self->intake, source, err));
         LP_TRY(lp_sorter_drain(self, err));
     }
