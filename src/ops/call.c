@@ -138,6 +138,7 @@ lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err)
 {
     lp_table *reopened;
     LP_TRY(call->table->ops->reopen(call->table, version, &reopened, err));
+    reopened->commits_are_checked = call->table->commits_are_checked;
     lp_table_close(call->table);
     call->table = reopened;
     return LP_OK;

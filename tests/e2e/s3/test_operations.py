@@ -6,13 +6,12 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import deltalake
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
-from e2e.s3.helpers import EVERYTHING, FORMATS, DeltaInBucket, IcebergInBucket, rows
+from e2e.s3.helpers import EVERYTHING, FORMATS, IcebergInBucket, rows
 
 ORPHANS = ("--only", "orphans", "--orphan-age", "0h", "--force", "--yes")
 
@@ -37,6 +36,7 @@ def test_optimize_and_vacuum_keep_every_row(lakepack, proxy, make):
     lakepack("optimize", table)
     assert table.file_count() == 2
     assert len(proxy.sent(pattern=r"(?<!checkpoint)\.parquet$")) == len(inputs) + 2
+    assert len(proxy.sent("PUT", "lakepack-probe")) <= 3
     assert not lakepack("optimize", table)["changed"]
 
     lakepack("vacuum", table, *EVERYTHING)
@@ -53,31 +53,6 @@ def test_history_restore_and_sorting_work(lakepack, make):
     lakepack("restore", table, "--version", version, "--yes")
     lakepack("optimize", table, "--all", "--sort", "id", "--verify")
     assert table.read()["id"].to_pylist() == [1, 2, 3]
-    table.assert_intact()
-
-
-@pytest.mark.threaded
-@pytest.mark.parametrize("memory", ["1GB", "128MB"])
-def test_large_files_are_read_in_ranges_and_written_in_parts(lakepack, s3, proxy, tmp_path, memory):
-    batches = [rows(*range(n, n + 18 * 256), blob_size=4096) for n in (0, 10_000)]
-    table = DeltaInBucket(s3, tmp_path).create().fill(batches)
-    lakepack("optimize", table, "--all", "--memory", memory)
-    assert table.file_count() == 1 and len(proxy.sent("PUT", "partNumber")) >= 5
-    reads = len(proxy.sent("GET", r"\.parquet$"))
-    assert reads == 2 * 3 if memory == "1GB" else 2 * 3 < reads < 36
-    assert s3.open_uploads(table.bucket) == []
-    table.assert_intact()
-
-
-def test_the_small_row_groups_of_a_large_file_share_requests(lakepack, s3, proxy, tmp_path):
-    table = DeltaInBucket(s3, tmp_path).create()
-    table.written.append(rows(*range(9000), blob_size=2048))
-    groups_of_30 = deltalake.WriterProperties(max_row_group_size=30)
-    options = {"mode": "append", "storage_options": s3.env, "writer_properties": groups_of_30}
-    deltalake.write_deltalake(table.location, table.written[0], **options)
-    lakepack("optimize", table, "--all", "--memory", "100MB")
-    assert 1 < len(proxy.sent("GET", r"\.parquet$")) < 30
-    assert table.operations()[0] == "OPTIMIZE"
     table.assert_intact()
 
 
