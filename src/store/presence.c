@@ -11,32 +11,25 @@ static const char *plain_spelling(const char *location)
 static lp_status remember(lp_presence *presence, const char *location, bool exists, lp_error *err)
 {
     const char *key = lp_arena_text(&presence->arena, plain_spelling(location));
-    lp_map_entry *entry = key ? lp_map_insert(&presence->known, lp_cursor_of_text(key)) : NULL;
+    lp_map_entry *entry = key ? lp_map_insert(&presence->asked, lp_cursor_of_text(key)) : NULL;
     LP_TRY_ALLOC(entry, err);
     entry->value = exists ? presence : NULL;
     return LP_OK;
 }
 
-static lp_status note_listed(void *argument, const lp_object *object, lp_error *err)
-{
-    lp_presence *presence = argument;
-    LP_TRY(lp_check_cancelled(presence->context, err));
-    if (object->is_link) {
-        presence->is_exhaustive = false;
-        return LP_OK;
-    }
-    return remember(presence, object->location, true, err);
-}
-
 lp_status lp_presence_open(lp_presence *presence, lp_context *context, lp_store *store,
                            const char *root, lp_error *err)
 {
-    *presence =
-        (lp_presence){.context = context, .store = store, .root = root, .is_exhaustive = true};
+    *presence = (lp_presence){.context = context, .store = store, .root = root};
     pthread_mutex_init(&presence->lock, NULL);
-    const lp_status status = store->ops->list(store, root, true, note_listed, presence, err);
+    lp_listing *listing = &presence->listing;
+    const lp_status status =
+        lp_listing_load(listing, context, store, root, plain_spelling(root), err);
     /* One may be allowed to read files but not to list them. */
-    presence->is_exhaustive &= status == LP_OK;
+    presence->is_exhaustive = status == LP_OK;
+    for (size_t i = 0; i < listing->files.count; i++) {
+        presence->is_exhaustive &= !lp_listing_at(listing, i)->is_link;
+    }
     return status == LP_NO_MEMORY || status == LP_CANCELLED ? status : LP_OK;
 }
 
@@ -58,8 +51,13 @@ typedef struct {
 static bool recall(lp_presence *presence, const char *location, bool *exists)
 {
     location = plain_spelling(location);
+    const lp_listed *listed = lp_listing_find(&presence->listing, location);
+    if (listed && !listed->is_link) {
+        *exists = true;
+        return true;
+    }
     pthread_mutex_lock(&presence->lock);
-    const lp_map_entry *entry = lp_map_find(&presence->known, lp_cursor_of_text(location));
+    const lp_map_entry *entry = lp_map_find(&presence->asked, lp_cursor_of_text(location));
     *exists = entry && entry->value;
     pthread_mutex_unlock(&presence->lock);
     return entry || is_covered(presence, location);
@@ -119,7 +117,8 @@ void lp_presence_close(lp_presence *presence)
     if (presence->store) {
         pthread_mutex_destroy(&presence->lock);
     }
-    lp_map_release(&presence->known);
+    lp_listing_release(&presence->listing);
+    lp_map_release(&presence->asked);
     lp_arena_release(&presence->arena);
     *presence = (lp_presence){0};
 }

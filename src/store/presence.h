@@ -8,18 +8,18 @@
 
 #include <pthread.h>
 
-#include "base/map.h"
-#include "store/store.h"
+#include "store/listing.h"
 
 /* Private. */
 typedef struct {
     lp_context *context;
     lp_store *store;
     const char *root;
+    lp_listing listing;
     bool is_exhaustive; /* what lies below the root and was not listed is absent */
 
     pthread_mutex_t lock; /* guards the rest */
-    lp_map known;         /* a location to a value, which is NULL if the file is absent */
+    lp_map asked;         /* a location to a value, which is NULL if the file is absent */
     lp_arena arena;
 } lp_presence;
 
