@@ -4,7 +4,7 @@
 #include "store/settings.h"
 
 const char lp_snowflake_refusal[] =
-    "it is a Snowflake-managed Iceberg table, which Snowflake alone may maintain";
+    "it is a Snowflake-managed Iceberg table, whose maintenance is left to Snowflake";
 
 const char *lp_catalog_setting(const lp_catalog *catalog, const char *names)
 {

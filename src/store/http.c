@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/random.h"
-#include "store/http_transfer.h"
+#include "store/http_idle.h"
 
 enum {
     CONNECT_TIMEOUT_MS = 5000,
@@ -37,7 +37,6 @@ struct lp_http {
     pthread_cond_t has_room;
 
     /* Guarded by the lock. As in TCP, the window halves when throttled and then grows slowly. */
-    lp_http_connection *idle;
     size_t in_flight;
     double window;
     double narrowed_at;
@@ -87,6 +86,7 @@ lp_status lp_http_open(lp_context *context, const lp_http_options *options, lp_h
 {
     lp_http *http = lp_alloc_zeroed(1, sizeof *http);
     LP_TRY_ALLOC(http, err);
+    lp_http_idle_join();
     http->context = context;
     http->window = MOST_IN_FLIGHT;
     pthread_mutex_init(&http->lock, NULL);
@@ -116,32 +116,24 @@ void lp_http_close(lp_http *http)
     if (!http) {
         return;
     }
-    while (http->idle) {
-        lp_http_connection *connection = http->idle;
-        http->idle = connection->next_idle;
-        lp_http_connection_close(connection);
-    }
+    lp_http_idle_leave();
     pthread_cond_destroy(&http->has_room);
     pthread_mutex_destroy(&http->lock);
     lp_arena_release(&http->arena);
     lp_free(http);
 }
 
-/* Waits for room in the window, and takes the connection that was used last. */
-static lp_http_connection *enter(lp_http *http)
+static void enter(lp_http *http)
 {
     pthread_mutex_lock(&http->lock);
     while ((double)http->in_flight >= http->window) {
         pthread_cond_wait(&http->has_room, &http->lock);
     }
     http->in_flight++;
-    lp_http_connection *connection = http->idle;
-    http->idle = connection ? connection->next_idle : NULL;
     pthread_mutex_unlock(&http->lock);
-    return connection ? connection : lp_http_connection_open();
 }
 
-static void leave(lp_http *http, lp_http_connection *connection, double sent_at, bool throttled)
+static void leave(lp_http *http, double sent_at, bool throttled)
 {
     pthread_mutex_lock(&http->lock);
     if (!throttled) {
@@ -151,10 +143,6 @@ static void leave(lp_http *http, lp_http_connection *connection, double sent_at,
         http->narrowed_at = lp_clock_elapsed();
     }
     http->in_flight--;
-    if (connection) {
-        connection->next_idle = http->idle;
-        http->idle = connection;
-    }
     pthread_cond_broadcast(&http->has_room);
     pthread_mutex_unlock(&http->lock);
 }
@@ -182,12 +170,14 @@ static lp_status sign(lp_http_call *call, lp_error *err)
 static lp_status exchange(lp_http *http, lp_http_call *call, lp_http_verdict *verdict,
                           lp_error *err)
 {
-    lp_http_connection *connection = enter(http);
+    enter(http);
+    lp_http_connection *connection = lp_http_idle_take(lp_buffer_string(&call->url));
     const double sent_at = lp_clock_elapsed();
     lp_http_failure failure = {0};
     const lp_status status = connection ? lp_http_transfer(connection, &http->options,
                                                            http->context, call, &failure, err)
                                         : lp_no_memory(err);
+    lp_http_idle_return(connection);
     if (status == LP_OK || failure.was_sent) {
         atomic_store(&http->was_reached, true);
     }
@@ -196,7 +186,7 @@ static lp_status exchange(lp_http *http, lp_http_call *call, lp_http_verdict *ve
     } else if (status == LP_IO && !failure.is_hopeless) {
         *verdict = LP_HTTP_RETRY;
     }
-    leave(http, connection, sent_at, *verdict == LP_HTTP_THROTTLED);
+    leave(http, sent_at, *verdict == LP_HTTP_THROTTLED);
     return status;
 }
 

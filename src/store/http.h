@@ -93,6 +93,13 @@ static inline bool lp_http_succeeded(const lp_http_call *call)
     return call->status / 100 == 2;
 }
 
+/* Whether the body's end was marked. One that ends with the connection may have been cut short. */
+static inline bool lp_http_reply_is_framed(const lp_http_call *call)
+{
+    return lp_http_reply_header(call, "content-length") ||
+           lp_http_reply_header(call, "transfer-encoding");
+}
+
 /* Empties the call for another request, but for its arena, `is_commit` and `maybe_applied`. */
 void lp_http_reset(lp_http_call *call);
 

@@ -21,6 +21,7 @@ typedef struct {
     curl_off_t bytes_moved;
     double moved_at;
     lp_status stopped_for; /* by one of our callbacks */
+    char detail[CURL_ERROR_SIZE];
 } transfer;
 
 static void start_curl(void)
@@ -165,6 +166,7 @@ static void set_client_options(CURL *curl, const lp_http_options *options)
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXCONNECTS, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
@@ -198,6 +200,7 @@ static void set_request(transfer *self, struct curl_slist *headers)
     /* libcurl sends a request again by itself when a reused connection closes without a reply. */
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)call->at_most_once);
 
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, self->detail);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, self);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
@@ -209,8 +212,21 @@ static void set_request(transfer *self, struct curl_slist *headers)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
-static const char *describe_fault(CURLcode code, bool *is_hopeless)
+/* From TLS 1.3 on the refusal follows the handshake, and only OpenSSL's words tell it from a reset.
+ */
+static bool refuses_client(const char *detail)
 {
+    return strstr(detail, "alert") &&
+           (strstr(detail, "certificate") || strstr(detail, "unknown ca"));
+}
+
+static const char *describe_fault(CURLcode code, const char *detail, bool *is_hopeless)
+{
+    if (refuses_client(detail)) {
+        *is_hopeless = true;
+        return "it wants a client's certificate that it trusts; a catalog's goes in "
+               "ssl.client.cert and ssl.client.key";
+    }
     static const struct {
         CURLcode code;
         bool is_hopeless;
@@ -227,7 +243,7 @@ static const char *describe_fault(CURLcode code, bool *is_hopeless)
         {CURLE_SSL_CONNECT_ERROR, false, "the TLS handshake failed; does it speak plain http?"},
         {CURLE_PEER_FAILED_VERIFICATION, true,
          "its TLS certificate is not trusted, or is another host's; a private authority's "
-         "certificate goes in the ca-file setting"},
+         "certificate goes in the setting ca-file, or a catalog's ssl.cabundle"},
         {CURLE_SSL_CACERT_BADFILE, true, "the file of trusted certificates cannot be read"},
         {CURLE_SSL_CERTPROBLEM, true, "the client's certificate or key cannot be read"},
         {CURLE_URL_MALFORMAT, true, "the URL is malformed"},
@@ -252,8 +268,9 @@ static lp_status explain(const transfer *self, CURLcode code, lp_http_failure *f
         return lp_fail(err, LP_CANCELLED, "interrupted");
     }
     const lp_url url = lp_url_split(lp_buffer_string(&self->call->url));
-    const char *cause = self->stopped_for == LP_IO ? "the request timed out"
-                                                   : describe_fault(code, &failure->is_hopeless);
+    const char *cause = self->stopped_for == LP_IO
+                            ? "the request timed out"
+                            : describe_fault(code, self->detail, &failure->is_hopeless);
     const char *setting = failure->was_sent ? NULL : self->options->endpoint_setting;
     return lp_fail(err, LP_IO, "%s %.*s://%.*s: %s%s%s",
                    failure->was_sent ? "no whole reply from" : "cannot reach", (int)url.scheme.len,

@@ -7,6 +7,7 @@
 
 typedef struct lp_http_connection {
     void *curl;
+    uint64_t host; /* a hash of its name and port */
     struct lp_http_connection *next_idle;
 } lp_http_connection;
 

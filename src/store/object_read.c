@@ -67,12 +67,11 @@ lp_status lp_object_send_read(lp_http *http, lp_http_call *call, lp_range range,
     const char *slash = content_range ? strchr(content_range, '/') : NULL;
     if (call->status == 206 || call->status == 416) {
         *object_size = parse_count(slash ? slash + 1 : NULL);
-    } else if (lp_http_succeeded(call) && (lp_http_reply_header(call, "content-length") ||
-                                           lp_http_reply_header(call, "transfer-encoding"))) {
+    } else if (lp_http_succeeded(call) && lp_http_reply_is_framed(call)) {
         *object_size = (int64_t)(call->sink->len - start);
         keep_range(call->sink, start, range, *object_size);
     } else if (lp_http_succeeded(call)) {
-        *object_size = -1; /* the body ended with the connection, which may have been cut */
+        *object_size = -1;
     }
     if (call->status == 206 && *object_size > 0 &&
         parse_count(strpbrk(content_range, "0123456789")) != range_start(range, *object_size)) {

@@ -80,7 +80,7 @@ static bool covers(const char *prefix, const char *location)
     const char *rest = after_scheme(location);
     const size_t length = strlen(folder);
     return length == 0 ||
-           (find_route(prefix) == find_route(location) && strncmp(folder, rest, length) == 0 &&
+           (strncmp(folder, rest, length) == 0 && find_route(prefix) == find_route(location) &&
             (folder[length - 1] == '/' || rest[length] == '/' || rest[length] == '\0'));
 }
 

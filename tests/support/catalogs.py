@@ -11,6 +11,7 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
 
 from support.catalog_servers import POSTGRES_PASSWORD
+from support.rows import assert_same_rows
 
 SCHEMA = pa.schema([("id", pa.int64()), ("name", pa.string())])
 
@@ -104,6 +105,11 @@ class Lake:
 
     def file_count(self, table="t"):
         return len(list(self.open(table).scan().plan_files()))
+
+    def assert_compacted(self):
+        """For a table as `create` makes it by default."""
+        assert self.file_count() == 1 and len(self.open().snapshots()) == 2
+        assert_same_rows(self.read(), batches(6))
 
     def stored_files(self):
         return {path for path in (self.folder / self.namespace).rglob("*") if path.is_file()}

@@ -35,6 +35,7 @@ class Reply:
     body: bytes | str = b""
     headers: dict = field(default_factory=dict)
     cut_at: int | None = None  # the connection closes after this much of the body
+    is_framed: bool = True  # else only the closing marks its end
 
 
 class Rule:
@@ -79,10 +80,10 @@ class Rule:
     def delay(self, seconds):
         return self.run(lambda request: time.sleep(seconds) or self.forward(request))
 
-    def cut_short(self):
+    def cut_short(self, is_framed=True):
         def action(request):
             reply = self.forward(request)
-            reply.cut_at = len(reply.body) // 2
+            reply.cut_at, reply.is_framed = len(reply.body) // 2, is_framed
             return reply
 
         return self.run(action)
@@ -94,6 +95,7 @@ class FaultProxy:
         self.upstream = upstream and urlsplit(upstream).netloc
         self.rules = []
         self.requests = []
+        self.connections = []
         self.errors = []
         self.lock = threading.Lock()
         self.server = _Server(("127.0.0.1", 0), _Handler)
@@ -163,6 +165,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
+        self.server.proxy.connections.append(self.client_address)
         with suppress(OSError):
             super().handle()
 
@@ -179,7 +182,8 @@ class _Handler(BaseHTTPRequestHandler):
         is_head = self.command == "HEAD"
         self.send_response_only(reply.status)
         for name, value in (length | reply.headers if is_head else reply.headers | length).items():
-            self.send_header(name, value)
+            if reply.is_framed or name != "content-length":
+                self.send_header(name, value)
         self.end_headers()
         self.wfile.write(b"" if is_head else body[: reply.cut_at])
 

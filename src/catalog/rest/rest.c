@@ -224,6 +224,26 @@ static lp_status confirm_conflict(lp_catalog *catalog, const lp_catalog_table *b
     return LP_CONFLICT;
 }
 
+/* Servers built on older Iceberg libraries take one snapshot in each removal, and fail on more. */
+static lp_json *with_single_removals(const lp_json *updates, lp_arena *arena)
+{
+    lp_json *steps = lp_json_array(arena);
+    for (size_t i = 0; i < lp_json_count(updates); i++) {
+        const lp_json *update = lp_json_at(updates, i);
+        if (strcmp(lp_json_text_or(update, "action", ""), "remove-snapshots") != 0) {
+            lp_json_push(arena, steps, lp_json_clone(arena, update));
+            continue;
+        }
+        const lp_json *ids = lp_json_get(update, "snapshot-ids");
+        for (size_t k = 0; k < lp_json_count(ids); k++) {
+            lp_json *step = lp_catalog_push_step(arena, steps, "action", "remove-snapshots");
+            lp_json *one = lp_json_set(arena, step, "snapshot-ids", lp_json_array(arena));
+            lp_json_push(arena, one, lp_json_clone(arena, lp_json_at(ids, k)));
+        }
+    }
+    return steps;
+}
+
 static lp_status send_commit(rest_catalog *catalog, const lp_catalog_table *base,
                              const lp_catalog_change *change, lp_arena *arena, lp_error *err)
 {
@@ -238,7 +258,7 @@ static lp_status send_commit(rest_catalog *catalog, const lp_catalog_table *base
     }
     lp_json_set_text(arena, identifier, "name", parts.items[parts.count - 1]);
     lp_json_set(arena, body, "requirements", lp_json_clone(arena, change->requirements));
-    lp_json_set(arena, body, "updates", lp_json_clone(arena, change->updates));
+    lp_json_set(arena, body, "updates", with_single_removals(change->updates, arena));
 
     lp_rest_request request = {.path = base->handle, .commit = body};
     lp_json *reply = NULL;

@@ -99,26 +99,35 @@ static bool is_safe_for_token(const char *text)
            (inet_pton(AF_INET, host, address) == 1 && address[0] == 127);
 }
 
-static lp_status ask_container(agent *a, lp_arena *arena, lp_credential *out, lp_error *err)
+lp_status lp_aws_locate_container_agent(lp_arena *arena, const char **url, lp_error *err)
 {
     const char *relative = lp_setting(NULL, "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI");
-    const char *url = lp_setting(NULL, "AWS_CONTAINER_CREDENTIALS_FULL_URI");
+    *url = lp_setting(NULL, "AWS_CONTAINER_CREDENTIALS_FULL_URI");
     if (relative) {
-        LP_TRY_ALLOC(url = lp_location_join(arena, "http://169.254.170.2", relative), err);
+        LP_TRY_ALLOC(*url = lp_arena_format(arena, "http://169.254.170.2/%s",
+                                            relative + (relative[0] == '/')),
+                     err);
     }
-    if (!url) {
-        return LP_OK;
-    }
-    if (!is_safe_for_token(url)) {
+    if (*url && !is_safe_for_token(*url)) {
         return lp_fail(err, LP_USAGE,
                        "AWS_CONTAINER_CREDENTIALS_FULL_URI must use https or name this host");
+    }
+    return LP_OK;
+}
+
+static lp_status ask_container(agent *a, lp_arena *arena, lp_credential *out, lp_error *err)
+{
+    const char *url;
+    LP_TRY(lp_aws_locate_container_agent(arena, &url, err));
+    if (!url) {
+        return LP_OK;
     }
     lp_property token = {"authorization", lp_setting(NULL, "AWS_CONTAINER_AUTHORIZATION_TOKEN")};
     const char *token_file = lp_setting(NULL, "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
     if (token_file) {
         LP_TRY(lp_setting_read_file(token_file, arena, &token.value, err));
     }
-    LP_TRY(connect_to(a, relative ? NULL : "AWS_CONTAINER_CREDENTIALS_FULL_URI", err));
+    LP_TRY(connect_to(a, "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI or _FULL_URI", err));
     LP_TRY(ask(a, "GET", url, "", token, err));
     return read_answer(a, arena, out, err);
 }

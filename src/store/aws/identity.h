@@ -43,3 +43,6 @@ lp_status lp_aws_ask_instance(const lp_aws *aws, lp_arena *arena, lp_credential 
                               lp_error *err);
 lp_status lp_aws_ask_process(const char *command, lp_arena *arena, lp_credential *out,
                              lp_error *err);
+
+/* The URL that the environment gives for a container's credentials, or NULL. */
+lp_status lp_aws_locate_container_agent(lp_arena *arena, const char **url, lp_error *err);

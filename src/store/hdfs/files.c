@@ -68,7 +68,7 @@ static lp_status read_file(lp_object_store *store, lp_http_call *call, const lp_
     lp_webhdfs_operation open = {.method = "GET", .name = "OPEN", .sink = sink};
     if (range.length == LP_WHOLE_OBJECT && range.offset <= 0) {
         LP_TRY(run(r, address->key, &open, NULL, err));
-        *object_size = (int64_t)(sink->len - before);
+        *object_size = lp_http_reply_is_framed(call) ? (int64_t)(sink->len - before) : -1;
         return LP_OK;
     }
     lp_object file;

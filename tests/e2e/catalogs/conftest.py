@@ -2,6 +2,7 @@ import pytest
 
 from support import catalog_servers
 from support.catalogs import Lake
+from support.proxy import FaultProxy
 
 SERVED = ["postgres", "rest", "glue", "hive"]
 
@@ -39,3 +40,9 @@ def lake(request, tmp_path):
     """Runs a test on every catalog, unless it is marked with `only`."""
     kind = request.param
     return Lake(kind, request.getfixturevalue(f"{kind}_port") if kind in SERVED else None, tmp_path)
+
+
+@pytest.fixture
+def proxy(lake):
+    with FaultProxy(f"http://127.0.0.1:{lake.port}") as proxy:
+        yield proxy

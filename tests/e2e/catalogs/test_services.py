@@ -1,41 +1,22 @@
-"""What is particular to PostgreSQL, Glue, the Hive Metastore and REST."""
+"""What is particular to PostgreSQL, Glue and the Hive Metastore."""
 
 import itertools
-import json
 import socket
 import threading
-import time
-from urllib.parse import parse_qs
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from botocore.auth import SigV4Auth
-from botocore.awsrequest import AWSRequest
-from botocore.credentials import Credentials
 from deltalake import write_deltalake
 from hive_metastore import ttypes as hive
 
 from support.catalog_servers import POSTGRES_PASSWORD
 from support.catalogs import COMMIT_MARKS, batch, batches, only
 from support.delta_table import DeltaTable
-from support.proxy import FaultProxy, Reply
+from support.proxy import Reply
 from support.relay import Relay
 from support.rows import assert_same_rows
 from support.servers import free_port
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def proxy(lake):
-    with FaultProxy(f"http://127.0.0.1:{lake.port}") as proxy:
-        yield proxy
-
-
-def assert_compacted(lake):
-    assert lake.file_count() == 1 and len(lake.open().snapshots()) == 2
-    assert_same_rows(lake.read(), batches(6))
 
 
 @only("postgres")
@@ -102,7 +83,7 @@ def test_glue_keeps_the_rest_of_the_entry_through_throttling(lakepack, lake, pro
         assert after[key] == before[key]
     old_location = before["Parameters"]["metadata_location"]
     assert after["Parameters"]["previous_metadata_location"] == old_location
-    assert_compacted(lake)
+    lake.assert_compacted()
 
 
 @only("glue")
@@ -115,7 +96,7 @@ def test_a_timeout_inside_glue_is_no_failure(lakepack, lake, proxy):
 
     proxy.on("POST", times=None).run(time_out)
     lakepack("optimize", lake.create(), lake.config(proxy.port))
-    assert_compacted(lake)
+    lake.assert_compacted()
 
 
 def locks_of(lake):
@@ -144,7 +125,7 @@ def test_a_hive_commit_waits_for_the_lock_and_leaves_none(lakepack, lake):
         after = client.get_table(lake.namespace, "t")
     assert (after.sd, after.owner, after.parameters["numFiles"]) == (before.sd, before.owner, "1")
     assert not locks_of(lake)
-    assert_compacted(lake)
+    lake.assert_compacted()
 
 
 @only("hive")
@@ -200,141 +181,3 @@ def test_a_server_that_is_no_plain_metastore_is_named(lakepack, reply, code, cau
         threading.Thread(target=answer, daemon=True).start()
         uri = f"thrift://127.0.0.1:{free_port()},thrift://127.0.0.1:{listener.getsockname()[1]}"
         assert cause in lakepack("files", "a.b", "--catalog", uri, expect=code).text
-
-
-@only("rest")
-def test_rest_finds_nested_namespaces_and_any_name(lakepack, lake):
-    lake.catalog.create_namespace((lake.namespace, "eu west"))
-    lake.create("a", identifier=(lake.namespace, "eu west", "é+&%.v2"))
-    [table] = lakepack("optimize", lake.name("*"), lake)["tables"]
-    assert table["table"] == lake.name("eu west.`é+&%.v2`")
-    assert lakepack("describe", table["table"], lake)["file_count"] == 1
-
-
-@only("rest")
-@pytest.mark.parametrize("status", [200, 408, 409, 500, 502, 503, 504])
-def test_a_rest_commit_that_landed_is_found_whatever_the_reply(lakepack, lake, proxy, status):
-    proxy.on("POST").run(lambda request: proxy.forward(request) and Reply(status, "<html>"))
-    lakepack("optimize", lake.create(), lake.config(proxy.port))
-    assert len(proxy.sent("POST")) == 1
-    assert_compacted(lake)
-
-
-@only("rest")
-@pytest.mark.parametrize(
-    ("status", "message", "code", "cause"),
-    [
-        (403, "no write access for hunter2-token", 1, "no write access for ***"),
-        (400, "Cannot update table on static-facade external catalogs.", 3, "Snowflake-managed"),
-    ],
-)
-def test_a_rest_commit_that_is_turned_down_leaves_nothing(
-    lakepack, lake, proxy, status, message, code, cause
-):
-    name = lake.create()
-    stored = lake.stored_files()
-    proxy.on("POST").reply(status, json.dumps({"error": {"message": message}}))
-    said = lakepack(
-        "optimize", name, lake.config(proxy.port, token="hunter2-token"), expect=code
-    ).text
-    assert cause in said and "hunter2" not in said and lake.stored_files() == stored
-    assert {request.headers["authorization"] for request in proxy.requests} == {
-        "Bearer hunter2-token"
-    }
-
-
-@only("rest")
-def test_snowflakes_own_tables_are_only_read(lakepack, lake):
-    name, config = lake.create(), lake.config(scope="session:role:ANALYST")
-    assert lakepack("describe", name, config)["file_count"] == 6
-    assert "Snowflake-managed" in lakepack("optimize", name, config, expect=3).text
-
-
-@only("rest")
-@pytest.mark.parametrize("is_told", [True, False])
-def test_an_oauth_token_is_renewed(lakepack, lake, proxy, faults, is_told):
-    """Either before the end that the server announced, or once the server turns it down."""
-    ends = {}
-
-    def issue(request):
-        form = parse_qs(request.body.decode())
-        if (form["client_id"], form["client_secret"]) != (["me"], ["hunter2:&+"]):
-            return Reply(
-                401, json.dumps({"error": "invalid_client", "error_description": str(form)})
-            )
-        token = f"token-{len(ends)}"
-        ends[f"Bearer {token}"] = time.time() + (60 if ends else 2)
-        return Reply(
-            200, json.dumps({"access_token": token} | ({"expires_in": 2} if is_told else {}))
-        )
-
-    def check(request):
-        if time.time() < ends[request.headers["authorization"]]:
-            return proxy.forward(request)
-        assert not is_told
-        return Reply(401)
-
-    proxy.on("POST", "/v1/oauth/tokens", times=None).run(issue)
-    proxy.on(times=None).run(check)
-    name = lake.create()
-    said = lakepack("files", name, lake.config(proxy.port, credential="me:hunter2"), expect=1).text
-    assert "invalid_client" in said and "credential" in said and "hunter2" not in said
-
-    faults.after("create", r"/snap-.*\.avro$").run(lambda: time.sleep(2.1))
-    lakepack("optimize", name, lake.config(proxy.port, credential="me:hunter2:&+"), faults=faults)
-    assert len(ends) >= 2
-    assert_compacted(lake)
-
-
-@only("rest")
-def test_rest_requests_are_signed_as_botocore_signs_them(lakepack, lake, proxy):
-    signing = {"sigv4-enabled": "true", "signing-name": "glue", "signing-region": "eu-west-1"}
-    lake.catalog.create_namespace((lake.namespace, "a b"))
-    lake.create(identifier=(lake.namespace, "a b", "t"))
-    lakepack("optimize", lake.name("*"), lake.config(proxy.port, rest=signing))
-    signer = SigV4Auth(Credentials("testkey", "testsecret"), "glue", "eu-west-1")
-    assert proxy.sent("POST")
-    for sent in proxy.requests:
-        _, names, signature = (
-            part.partition("=")[2] for part in sent.headers["authorization"].split(",")
-        )
-        headers = {name: sent.headers[name] for name in names.split(";")}
-        request = AWSRequest(sent.method, proxy.url + sent.target, headers, sent.body)
-        request.context["timestamp"] = headers["x-amz-date"]
-        text = signer.string_to_sign(request, signer.canonical_request(request))
-        assert signer.signature(text, request) == signature, sent.target
-
-
-@only("rest")
-def test_vended_credentials_reach_the_store_and_are_renewed(lakepack, lake, proxy, s3, faults):
-    bucket, name = s3.new_bucket(), lake.create()
-    lake.open().transaction().set_properties(
-        {"write.data.path": f"s3://{bucket}/data"}
-    ).commit_transaction()
-    loads = itertools.count()
-
-    def vend(request):
-        # The first ones are useless, and end soon.
-        first = {
-            "s3.endpoint": "http://127.0.0.1:9",
-            "s3.session-token-expires-at-ms": str(int(time.time() * 1000) + 1000),
-        }
-        vended = s3.settings | (
-            first if next(loads) == 0 else {"s3.proxy-uri": "http://127.0.0.1:9"}
-        )
-        table = json.loads(proxy.forward(request).body)
-        table["config"] = {"s3.secret-access-key": "overruled"}
-        table["storage-credentials"] = [
-            {"prefix": f"s3://{bucket}/", "config": vended},
-            {"prefix": "s3", "config": {"s3.secret-access-key": "too general"}},
-        ]
-        return Reply(200, json.dumps(table))
-
-    proxy.on("GET", "/tables/t", times=None).run(vend)
-    faults.before("upload", "^s3:").run(lambda: time.sleep(1.1))
-    lakepack("optimize", name, lake.config(proxy.port), faults=faults)
-    [key] = s3.objects(bucket)
-    assert_same_rows(pq.read_table(pa.BufferReader(s3.get(bucket, key))), batches(6))
-    assert [task.file.file_path for task in lake.open().scan().plan_files()] == [
-        f"s3://{bucket}/{key}"
-    ]

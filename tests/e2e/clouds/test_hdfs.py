@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 import requests
 
+from support.certificates import certificate_for, serving
 from support.cloud_tables import BATCHES, VACUUM_ALL
 from support.hdfs import LISTING_PAGE, Hdfs
 from support.proxy import FaultProxy, Reply
@@ -20,7 +21,7 @@ def thrown(exception, message="no"):
 
 
 @contextmanager
-def data_node_proxy(hdfs):
+def data_node_proxy(hdfs, tls=None):
     """Yields a proxy of the data node, and an environment whose name node redirects to it."""
     probe = f"{hdfs.origin}/webhdfs/v1/probe?op=CREATE"
     node = urlsplit(requests.put(probe, allow_redirects=False, timeout=60).headers["location"])
@@ -32,7 +33,10 @@ def data_node_proxy(hdfs):
             reply.headers["location"] = f"{data.url}{location.path}?{location.query}"
         return reply
 
-    with FaultProxy(hdfs.origin) as names, FaultProxy(f"http://127.0.0.1:{node.port}") as data:
+    with (
+        FaultProxy(hdfs.origin, tls) as names,
+        FaultProxy(f"http://127.0.0.1:{node.port}", tls) as data,
+    ):
         names.on(times=None).run(redirect)
         yield data, hdfs.env_through(names.url)
 
@@ -128,3 +132,32 @@ def test_an_interrupted_append_is_neither_lost_nor_repeated(lakepack, hdfs, tabl
         lakepack("optimize", table, "--all", env=env)
     assert len(table.open().file_uris()) == 1
     assert_same_rows(table.read(), batches)
+
+
+@pytest.mark.slow
+def test_a_cut_reply_of_no_stated_length_is_not_taken_for_the_file(lakepack, hdfs, table_on):
+    table = table_on(hdfs)
+    with data_node_proxy(hdfs) as (data, env):
+        data.on("GET", r"2\.json.*op=OPEN").cut_short(is_framed=False)
+        assert lakepack("describe", table, env=env)["file_count"] == len(BATCHES)
+    assert len(data.sent("GET", r"2\.json")) >= 2
+
+
+@pytest.mark.slow
+def test_swebhdfs_verifies_tls_and_never_leaves_it(lakepack, hdfs, table_on, tmp_path):
+    table, certificate = table_on(hdfs), certificate_for("127.0.0.1", tmp_path / "hdfs.pem")
+    config = tmp_path / "config.yaml"
+    config.write_text(f"storage:\n  hdfs.ca-file: {certificate}\n  hdfs.user: tester\n")
+
+    def location(origin):
+        return origin.replace("https", "swebhdfs") + hdfs.path(table.location)
+
+    with FaultProxy(hdfs.origin, serving(certificate)) as half_secure:
+        said = lakepack("describe", location(half_secure.url), "--config", config, expect=1).text
+    assert "without TLS" in said
+    with data_node_proxy(hdfs, serving(certificate)) as (data, env):
+        secure = location(env["LAKEPACK_WEBHDFS_ENDPOINT"])
+        assert "not trusted" in lakepack("describe", secure, expect=1).text
+        lakepack("optimize", secure, "--all", "--config", config)
+    assert data.sent("PUT") and len(table.open().file_uris()) == 1
+    assert_same_rows(table.read(), BATCHES)

@@ -1,5 +1,6 @@
 """Tables that other engines keep on Azure, GCS and HDFS."""
 
+import json
 import random
 
 import deltalake
@@ -10,6 +11,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from support.cloud_tables import BATCHES, PARTS, SCHEMA, VACUUM_ALL, names
 from support.proxy import FaultProxy
 from support.rows import assert_same_rows
+
+NO_LOOK_UPS = {"adls.managed-identity": False, "gcs.metadata-server": False}
 
 
 def data_files(cloud, folder):
@@ -68,6 +71,14 @@ def test_an_output_of_several_parts_is_whole(lakepack, cloud, table_on):
     lakepack("vacuum", table, *VACUUM_ALL, env=cloud.env)
     assert len(data_files(cloud, table.location)) == 1
     assert_same_rows(table.read(), batches)
+
+
+def test_the_config_file_alone_leads_to_the_store(lakepack, cloud, table_on, tmp_path):
+    table, config = table_on(cloud), tmp_path / "config.yaml"
+    config.write_text(json.dumps({"storage": cloud.settings | NO_LOOK_UPS}))
+    lakepack("optimize", table, "--all", "--config", config)
+    assert len(table.open().file_uris()) == 1
+    assert_same_rows(table.read(), BATCHES)
 
 
 def test_a_commit_whose_reply_is_lost_is_made_once(lakepack, cloud, table_on):

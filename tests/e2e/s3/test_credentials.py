@@ -124,6 +124,20 @@ def test_roles_are_chained(lakepack, mock, used_keys, issued):
     assert form_of(last)["ExternalId"] == "a&b c" and "first-role" in last.headers["authorization"]
 
 
+def test_a_role_in_the_settings_is_assumed_with_their_keys(lakepack, s3, mock, used_keys):
+    s3.need_minio()
+    role = {"role-arn": ROLE, "role-session-name": "nightly", "role-external-id": "a&b"}
+    storage = {"s3": role | {"access-key-id": KEY_ID, "secret-access-key": SECRET}}
+    config = lakepack.home / ".config/lakepack/config.yaml"
+    config.parent.mkdir(parents=True)
+    with FaultProxy(s3.endpoint) as sts:
+        config.write_text(json.dumps({"storage": storage | {"sts.endpoint": sts.url}}))
+        (used,) = used_keys()
+    (form,) = map(form_of, sts.requests)
+    assert [form[key] for key in ("RoleArn", "RoleSessionName", "ExternalId")] == [*role.values()]
+    assert used != KEY_ID and mock.requests == []
+
+
 def test_a_web_identity(lakepack, mock, used_keys, issued):
     (lakepack.home / "token").write_text("a.b+c\n")
     mock.on("POST").reply(400, "<ErrorResponse>" + s3_error("Throttling") + "</ErrorResponse>")

@@ -1,15 +1,9 @@
 """Wrong settings: each names its cause and what to change, after few requests."""
 
-import datetime as dt
-import ipaddress
-import ssl
-
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from e2e.s3.helpers import s3_error
+from support.certificates import certificate_for, serving
 from support.proxy import FaultProxy, Reply
 from support.servers import free_port
 
@@ -82,30 +76,14 @@ def test_an_endpoint_that_is_not_s3(lakepack, proxy):
     assert "not as S3 does; check s3.endpoint" in text
 
 
-def certificate_for(address, folder):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=test")
-    now, day = dt.datetime.now(dt.UTC), dt.timedelta(1)
-    host = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(host, critical=False).sign(key, hashes.SHA256())
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    path = folder / "server.pem"
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    path.write_bytes(certificate.public_bytes(pem) + secret)
-    return path
-
-
 @pytest.mark.parametrize(
     ("address", "trusted", "works"),
     [("127.0.0.1", True, True), ("127.0.0.1", False, False), ("127.0.0.2", True, False)],
     ids=["trusted", "unknown authority", "another host's"],
 )
 def test_certificates_are_verified(lakepack, s3, shared_table, tmp_path, address, trusted, works):
-    path = certificate_for(address, tmp_path)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(path)
-    with FaultProxy(s3.endpoint, tls) as secure:
+    path = certificate_for(address, tmp_path / "server.pem")
+    with FaultProxy(s3.endpoint, serving(path)) as secure:
         env = {"AWS_ENDPOINT_URL": secure.url, "AWS_CA_BUNDLE": str(path) if trusted else ""}
         text = lakepack("check", shared_table, env=env, expect=0 if works else 1).text
     assert bool(secure.requests) == works and ("certificate is not trusted" in text) != works
