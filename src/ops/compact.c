@@ -326,7 +326,8 @@ static lp_status run_round(round_state *round, lp_error *err)
         for (size_t i = 0; i < round->tasks.count; i++) {
             lp_tally_planned(round->tally, &round->tasks.items[i]);
         }
-        return LP_OK;
+        lp_task_sink *sink = round->compaction->sink;
+        return sink ? sink->accept(sink, &round->rewriter, &round->tasks, err) : LP_OK;
     }
     LP_TRY(execute(round, err));
     return find_unsettled(round, err);

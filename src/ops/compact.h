@@ -6,6 +6,13 @@
 #include "ops/arrangement.h"
 #include "ops/tally.h"
 
+/* Takes the tasks of a dry run. They and the rewriter last for the call. */
+typedef struct lp_task_sink lp_task_sink;
+struct lp_task_sink {
+    lp_status (*accept)(lp_task_sink *sink, const lp_rewriter *rewriter,
+                        const lp_planned_tasks *tasks, lp_error *err);
+};
+
 typedef struct {
     lp_plan_rules rules;
     const char *where;           /* selects partitions; may be NULL */
@@ -20,6 +27,7 @@ typedef struct {
     bool verify;
     bool decode_all;
     bool dry_run;
+    lp_task_sink *sink; /* may be NULL */
 } lp_compaction;
 
 /* Works on the call's table, which it may reopen. Tasks lost to conflicts are only tallied. */

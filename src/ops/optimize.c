@@ -15,94 +15,18 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "ops/compact.h"
+#include "ops/compaction_request.h"
 #include "ops/pattern.h"
 #include "ops/registry.h"
 
-enum {
-    TABLE,
-    WHERE,
-    MATCHING,
-    TARGET_SIZE,
-    MIN_SIZE,
-    MAX_SIZE,
-    MIN_INPUT_FILES,
-    PURGE_DELETES,
-    PURGE_PERCENT,
-    ALL,
-    ONLY,
-    SORT,
-    ZORDER,
-    HILBERT,
-    MIGRATE,
-    MAX_BYTES,
-    CODEC,
-    VERIFY,
-    COMMIT_EVERY,
-    MAX_COMMITS,
-    NO_SPLICE,
-    DRY_RUN,
-};
-
-enum { ONLY_DATA, ONLY_MANIFESTS };
-
 static const lp_parameter parameters[] = {
-    [TABLE] = LP_TABLE_PARAMETER,
-    [WHERE] = {"where", LP_PARAMETER_TEXT, "PREDICATE",
-               "Only the partitions that this SQL predicate selects", .remote = true},
-    [MATCHING] = {"matching", LP_PARAMETER_TEXT, "PREDICATE",
-                  "Only the files that may hold a row that matches, by any column", .remote = true},
-    [TARGET_SIZE] = {"target_size", LP_PARAMETER_SIZE, "SIZE", "The size that new files aim at",
-                     .default_rule = "the table's, else 256MB", .minimum = LP_KB, .remote = true},
-    [MIN_SIZE] = {"min_size", LP_PARAMETER_SIZE, "SIZE", "Merge files smaller than this",
-                  .default_rule = "24% of the target", .remote = true},
-    [MAX_SIZE] = {"max_size", LP_PARAMETER_SIZE, "SIZE", "Split files larger than this",
-                  .default_rule = "180% of the target", .minimum = LP_KB, .remote = true},
-    [MIN_INPUT_FILES] = {"min_input_files", LP_PARAMETER_INTEGER, "N",
-                         "The small files that a partition needs for a merge", .default_value = "5",
-                         .minimum = 1, .remote = true},
-    [PURGE_DELETES] = {"purge_deletes", LP_PARAMETER_INTEGER, "N",
-                       "Rewrite a file that this many delete files or vectors apply to",
-                       .default_rule = "10", .minimum = 1, .remote = true},
-    [PURGE_PERCENT] = {"purge_percent", LP_PARAMETER_INTEGER, "N",
-                       "Rewrite a file that has this share of its rows deleted",
-                       .default_rule = "the format's", .maximum = 100, .remote = true},
-    [ALL] = {"all", LP_PARAMETER_FLAG, .help = "Rewrite every file in scope, whatever its size",
-             .remote = true},
-    [ONLY] = {"only", LP_PARAMETER_CHOICE,
-              .help = "Rewrite only the data, or only the metadata (manifests or a checkpoint)",
-              .default_rule = "both", .choices = (const char *const[]){"data", "manifests", NULL},
-              .remote = true},
-    [SORT] = {"sort", LP_PARAMETER_TEXT, "COLUMNS",
-              "Sort each partition, as in \"country, ts DESC NULLS LAST\"", .remote = true},
-    [ZORDER] = {"zorder", LP_PARAMETER_TEXT, "COLUMNS",
-                "Order each partition along a Z curve, so that a filter on any column skips files",
-                .remote = true},
-    [HILBERT] = {"hilbert", LP_PARAMETER_TEXT, "COLUMNS", "The same, along a Hilbert curve",
-                 .remote = true},
-    [MIGRATE] = {"migrate", LP_PARAMETER_FLAG,
-                 .help = "Move the files of earlier partition specs into the current one",
-                 .remote = true},
-    [MAX_BYTES] = {"max_bytes", LP_PARAMETER_SIZE, "SIZE",
-                   "Rewrite at most this much; the next run goes on from there",
-                   .default_rule = "no limit", .minimum = 1, .remote = true},
-    [CODEC] = {"codec", LP_PARAMETER_TEXT, "NAME[:LEVEL]",
-               "Compress new files so, such as zstd:3 or snappy",
-               .default_rule = "the table's, else that of most input", .remote = true},
-    [VERIFY] = {"verify", LP_PARAMETER_FLAG,
-                .help = "Read the new files back and compare every row, before committing",
-                .remote = true},
-    [COMMIT_EVERY] = {"commit_every", LP_PARAMETER_SIZE, "SIZE",
-                      "Commit after this much input, so that a failure loses less work",
-                      .default_rule = "once, at the end", .minimum = 1, .remote = true},
-    [MAX_COMMITS] = {"max_commits", LP_PARAMETER_INTEGER, "N",
-                     "Or spread the work over at most this many commits", .minimum = 1,
-                     .remote = true},
-    [NO_SPLICE] = {"no_splice", LP_PARAMETER_FLAG,
-                   .help = "Decode and encode every value, reusing no page; slower",
-                   .remote = true},
-    [DRY_RUN] = {"dry_run", LP_PARAMETER_FLAG, .help = "Show the plan, and change nothing",
-                 .remote = true},
+    LP_COMPACTION_PARAMETERS,
+    {"commit_every", LP_PARAMETER_SIZE, "SIZE",
+     "Commit after this much input, so that a failure loses less work",
+     .default_rule = "once, at the end", .minimum = 1, .remote = true},
+    {"max_commits", LP_PARAMETER_INTEGER, "N", "Or spread the work over at most this many commits",
+     .minimum = 1, .remote = true},
+    {"dry_run", LP_PARAMETER_FLAG, .help = "Show the plan, and change nothing", .remote = true},
     LP_TOP_PARAMETER,
     {0},
 };
@@ -141,91 +65,6 @@ static const lp_result_column columns[] = {
     {"seconds", LP_COLUMN_REAL, "The time taken"},
     {0},
 };
-
-static bool is_in_scope(const lp_call *call, int64_t part)
-{
-    return !call->arguments[ONLY].given || call->arguments[ONLY].number == part;
-}
-
-static int64_t size_if_given(const lp_argument *argument)
-{
-    return argument->given ? argument->number : LP_UNKNOWN;
-}
-
-static lp_status read_order(const lp_call *call, lp_order_request *out, lp_error *err)
-{
-    static const lp_order_kind kinds[] = {
-        [SORT] = LP_ORDER_LEXICAL, [ZORDER] = LP_ORDER_Z, [HILBERT] = LP_ORDER_HILBERT};
-    for (size_t i = SORT; i <= HILBERT; i++) {
-        if (call->arguments[i].given && out->columns) {
-            return lp_fail(err, LP_USAGE, "give only one of --sort, --zorder and --hilbert");
-        }
-        if (call->arguments[i].given) {
-            *out = (lp_order_request){call->arguments[i].text, kinds[i]};
-        }
-    }
-    if ((out->columns || call->arguments[MIGRATE].number) && !is_in_scope(call, ONLY_DATA)) {
-        return lp_fail(err, LP_USAGE, "ordering or migrating rows rewrites data, not manifests");
-    }
-    return LP_OK;
-}
-
-static void warn_of_layout(lp_call *call, lp_order_request order)
-{
-    const lp_layout *layout = &call->table->layout;
-    if (!order.columns && layout->flaw) {
-        lp_call_warn(call, "%s", layout->flaw);
-    }
-    if (order.columns && layout->clustering.key_count + layout->dynamic.key_count > 0) {
-        lp_call_warn(call, "the table has a layout of its own, which a plain optimize brings back");
-    }
-}
-
-/* All that can be wrong with the request, or with writing to the table, is found here. */
-static lp_status prepare(lp_call *call, lp_compression *codec, lp_compaction *out, lp_error *err)
-{
-    const lp_argument *arguments = call->arguments;
-    *out = (lp_compaction){
-        .rules = {.min_input_files = arguments[MIN_INPUT_FILES].number,
-                  .purge_deletes = arguments[PURGE_DELETES].number,
-                  .all = arguments[ALL].number},
-        .where = arguments[WHERE].text,
-        .matching = arguments[MATCHING].text,
-        .codec = arguments[CODEC].given ? codec : NULL,
-        .commit_every = arguments[COMMIT_EVERY].number,
-        .max_commits = arguments[MAX_COMMITS].number,
-        .max_bytes = arguments[MAX_BYTES].number,
-        .migrate = arguments[MIGRATE].number || arguments[ALL].number,
-        .verify = arguments[VERIFY].number,
-        .decode_all = arguments[NO_SPLICE].number,
-        .dry_run = arguments[DRY_RUN].number,
-    };
-    if (out->commit_every > 0 && out->max_commits > 0) {
-        return lp_fail(err, LP_USAGE, "give only one of --commit-every and --max-commits");
-    }
-    if ((out->where || out->matching) && !is_in_scope(call, ONLY_DATA)) {
-        return lp_fail(err, LP_USAGE, "a predicate selects data: metadata is only tidied whole");
-    }
-    LP_TRY(read_order(call, &out->order, err));
-    if (out->codec) {
-        LP_TRY(lp_compression_parse(arguments[CODEC].text, codec, err));
-    }
-    const lp_file_sizes sizes = {.target = size_if_given(&arguments[TARGET_SIZE]),
-                                 .min = size_if_given(&arguments[MIN_SIZE]),
-                                 .max = size_if_given(&arguments[MAX_SIZE])};
-    LP_TRY(lp_sizes_check(sizes, err));
-    LP_TRY(lp_call_record_parameters(call, &out->parameters, err));
-
-    lp_call_begin_phase(call, "opening the table", 0);
-    LP_TRY(lp_call_open_table(call, err));
-    out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
-    out->rules.purge_ratio = arguments[PURGE_PERCENT].given
-                                 ? (double)arguments[PURGE_PERCENT].number / 100
-                                 : call->table->purge_ratio;
-    warn_of_layout(call, out->order);
-    LP_TRY(call->table->ops->check_writable(call->table, err));
-    return arguments[DRY_RUN].number ? LP_OK : lp_table_check_commits(call->table, err);
-}
 
 static void report_metadata(lp_call *call, const char *kind, const char *note,
                             const lp_commit_result *commit)
@@ -281,14 +120,14 @@ static lp_status tidy(lp_call *call, lp_properties given, lp_tally *tally, bool 
 static lp_status compact_and_tidy(lp_call *call, const lp_compaction *compaction, lp_tally *tally,
                                   bool *tidied, lp_error *err)
 {
-    if (is_in_scope(call, ONLY_DATA)) {
+    if (lp_compaction_covers(call, "data")) {
         LP_TRY(lp_compact(call, compaction, tally, err));
     }
     if (tally->conflict_count > 0 && tally->commit_count == 0) {
         return lp_fail(err, LP_CONFLICT, "nothing could be committed: %s; it is safe to run again",
                        tally->first_conflict ? tally->first_conflict : "another writer won");
     }
-    if (!is_in_scope(call, ONLY_MANIFESTS)) {
+    if (!lp_compaction_covers(call, "manifests")) {
         return LP_OK;
     }
     if (compaction->dry_run) {
@@ -323,7 +162,7 @@ static lp_status optimize(lp_call *call, lp_error *err)
     const double started = lp_clock_elapsed();
     lp_compression codec;
     lp_compaction compaction;
-    LP_TRY(prepare(call, &codec, &compaction, err));
+    LP_TRY(lp_compaction_prepare(call, &codec, &compaction, err));
 
     lp_tally tally;
     bool tidied = false;
