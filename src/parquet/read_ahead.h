@@ -27,10 +27,11 @@ lp_cursor lp_pq_read_ahead_chunk(const lp_pq_file *file, size_t row_group, size_
 
 void lp_pq_read_ahead_stop(lp_pq_file *file);
 
-/* Whether reading a row group's columns waits on a network. It must have rows. */
+/* Whether reading a row group's columns waits on a network. */
 static inline bool lp_pq_group_waits(const lp_pq_file *file, size_t row_group)
 {
     return lp_pq_file_waits(file) && file->footer.schema.leaf_count > 0 &&
+           file->footer.row_groups[row_group].rows > 0 &&
            lp_pq_file_held_chunk(file, row_group, 0).len == 0;
 }
 

@@ -9,6 +9,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "parquet/read_ahead.h"
 #include "rewrite/column.h"
 #include "rewrite/deletes.h"
 
@@ -240,6 +241,35 @@ static lp_status digest_row_group_apart(void *argument, size_t group, lp_error *
     return status;
 }
 
+typedef struct {
+    const open_file *file;
+    size_t group;
+    hasher_set *set;
+} turn;
+
+static lp_status take_turn(void *argument, size_t index, lp_error *err)
+{
+    (void)index;
+    const turn *next = argument;
+    return digest_row_group(next->file, next->group, next->set, err);
+}
+
+/* A row group that has arrived takes its turn on the compute threads. */
+static lp_status digest_in_order(open_file *file, hasher_set *set, lp_error *err)
+{
+    lp_context *context = file->run->reader.context;
+    lp_pq_file *parquet = &file->source.file;
+    const int64_t ahead = LP_MIN((int64_t)lp_memory_available() / 4, LP_MOST_READ_FOR_A_FILE);
+    LP_TRY(lp_pq_read_ahead_start(parquet, context->io, ahead, err));
+    for (turn next = {file, 0, set}; next.group < parquet->footer.row_group_count; next.group++) {
+        LP_TRY(lp_pq_read_ahead_hold(parquet, next.group, err));
+        lp_pool *pool = lp_pq_group_waits(parquet, next.group) ? NULL : context->compute;
+        LP_TRY(lp_parallel_for(pool, 1, take_turn, &next, err));
+        lp_pq_read_ahead_pass(parquet, next.group + 1);
+    }
+    return LP_OK;
+}
+
 static lp_status digest_file(open_file *file, size_t number, hasher_set *set, lp_error *err)
 {
     digest_run *run = file->run;
@@ -253,13 +283,11 @@ static lp_status digest_file(open_file *file, size_t number, hasher_set *set, lp
     for (size_t i = 1; i < groups; i++) {
         file->first_rows[i] = file->first_rows[i - 1] + footer->row_groups[i - 1].rows;
     }
-    if (source->file.size > LP_PQ_SMALL_FILE) {
+    if (source->file.size > LP_PQ_SMALL_FILE && !lp_pq_file_waits(&source->file)) {
         LP_TRY(lp_parallel_for(run->reader.context->compute, groups, digest_row_group_apart, file,
                                err));
     } else {
-        for (size_t i = 0; i < groups; i++) {
-            LP_TRY(digest_row_group(file, i, set, err));
-        }
+        LP_TRY(digest_in_order(file, set, err));
     }
     if (run->report_progress) {
         run->reader.context->progress.bytes_done += source->entry->size;

@@ -69,7 +69,8 @@ lp_status lp_parallel_read(lp_context *context, lp_store *store, const lp_data_f
         return lp_parallel_for(context->compute, count, work, argument, err);
     }
     const size_t threads = lp_pool_threads(context->compute);
-    const int64_t each = 2 * LP_MIN(LP_MAX(largest->size, 0), 128 * LP_MB) + LP_PQ_SMALL_FILE;
+    const int64_t each =
+        2 * LP_MIN(LP_MAX(largest->size, 0), LP_MOST_READ_FOR_A_FILE / 2) + LP_PQ_SMALL_FILE;
     const size_t affordable = lp_memory_available() / 4 / (size_t)each;
     lp_batch batch;
     lp_batch_start(&batch, context->io, count, LP_MAX(affordable, threads), work, argument);

@@ -48,6 +48,9 @@ static inline const lp_data_file *lp_larger_file(const lp_data_file *a, const lp
     return a && a->size >= b->size ? a : b;
 }
 
+/* What one item of lp_parallel_read may hold of its file. */
+#define LP_MOST_READ_FOR_A_FILE (256 * LP_MB)
+
 /*
  * lp_parallel_for, over items that each open and read one file at a time, of which `largest` is the
  * largest. On a remote store more of them run than there are cores, as far as memory allows.

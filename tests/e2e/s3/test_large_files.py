@@ -84,3 +84,11 @@ def test_a_range_that_fails_ahead_of_its_use_fails_the_run(
     proxy.on("GET", DATA, skip=7 if group_rows > 600 else 4).reply(403, s3_error("AccessDenied"))
     assert "AccessDenied" in lakepack("optimize", table, *LITTLE_MEMORY, expect=1).text
     assert table.objects() == before and s3.open_uploads(table.bucket) == []
+
+
+def test_a_digest_reads_ahead_too(lakepack, s3, proxy, tmp_path):
+    table = one_file(s3, tmp_path, group_rows=30)
+    deltalake.write_deltalake(tmp_path / "local", table.written[0])
+    digest = lakepack("check", table, "--digest", "--memory", "100MB")["digest"]
+    assert digest == lakepack("check", tmp_path / "local", "--digest")["digest"]
+    assert len(proxy.sent("GET", DATA)) < 16
