@@ -335,7 +335,9 @@ static lp_status configure(lp_store *store, const lp_store_scope *given, lp_erro
     router *self = (router *)store;
     lp_status status = LP_OK;
     pthread_mutex_lock(&self->lock);
-    withdraw(self, given->prefix);
+    if (!given->extends) {
+        withdraw(self, given->prefix);
+    }
     if (given->settings) {
         status = add_scope(self, given, &find_scope(self, given->prefix)->settings, err);
     }

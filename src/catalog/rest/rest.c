@@ -315,6 +315,15 @@ static lp_status register_table(lp_catalog *base, const char *name, const lp_cat
     return lp_rest_send(&catalog->client, &request, arena, &reply, err);
 }
 
+/* A session's token goes with its keys. */
+static bool is_set_by_user(const lp_catalog *catalog, const char *key)
+{
+    lp_store *store = catalog->store;
+    const char *deciding = lp_starts_with(key, "s3.session-token") ? "s3.access-key-id" : key;
+    return lp_properties_get(&catalog->config.settings, deciding) ||
+           store->ops->setting(store, "", deciding);
+}
+
 /* A server's defaults lie under the user's settings, and its overrides over them. */
 static lp_status adopt_settings(lp_catalog *catalog, const lp_json *config, bool overrides,
                                 lp_properties *storage, lp_error *err)
@@ -323,7 +332,7 @@ static lp_status adopt_settings(lp_catalog *catalog, const lp_json *config, bool
     for (size_t i = 0; i < lp_json_count(config); i++) {
         const char *key = config->members.items[i].key;
         const char *value = lp_json_as_text(config->members.items[i].value);
-        if (!key || !value || (!overrides && lp_properties_get(settings, key))) {
+        if (!key || !value || (!overrides && is_set_by_user(catalog, key))) {
             continue;
         }
         if (lp_vended_allows(key)) {
@@ -353,7 +362,7 @@ static lp_status fetch_settings(rest_catalog *catalog, lp_error *err)
     lp_properties storage = {0};
     LP_TRY(adopt_settings(base, lp_json_get(reply, "defaults"), false, &storage, err));
     LP_TRY(adopt_settings(base, lp_json_get(reply, "overrides"), true, &storage, err));
-    const lp_store_scope scope = {.prefix = "", .settings = &storage};
+    const lp_store_scope scope = {.prefix = "", .settings = &storage, .extends = true};
     return storage.count > 0 ? base->store->ops->configure(base->store, &scope, err) : LP_OK;
 }
 

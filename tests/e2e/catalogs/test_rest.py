@@ -160,6 +160,31 @@ def test_vended_credentials_reach_the_store_and_are_renewed(lakepack, lake, prox
 
 
 @only("rest")
+def test_a_servers_storage_settings_join_the_users(lakepack, lake, proxy, s3, tmp_path):
+    bucket, name = s3.new_bucket(), lake.create()
+    with lake.open().transaction() as change:
+        change.set_properties({"write.data.path": f"s3://{bucket}/data"})
+
+    def add_storage(request):
+        config = json.loads(proxy.forward(request).body)
+        config["defaults"] |= {"s3.endpoint": "http://127.0.0.1:9", "s3.session-token": "theirs"}
+        config["overrides"] |= {"s3.region": "eu-west-1"}
+        return Reply(200, json.dumps(config))
+
+    proxy.on("GET", "/v1/config").run(add_storage)
+    keys = {key: value for key, value in s3.settings.items() if key != "s3.endpoint"}
+    with FaultProxy(s3.endpoint) as store:
+        own = {"catalog": {"lake": lake.settings(proxy.port) | keys}}
+        (tmp_path / "c.yaml").write_text(json.dumps(own | {"storage": {"s3.endpoint": store.url}}))
+        other_keys = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other"}
+        lakepack("optimize", name, "--config", tmp_path / "c.yaml", env=other_keys)
+    [upload] = store.requests
+    assert "/eu-west-1/" in upload.headers["authorization"]
+    assert keys["s3.access-key-id"] in upload.headers["authorization"]
+    assert "x-amz-security-token" not in upload.headers and len(s3.objects(bucket)) == 1
+
+
+@only("rest")
 def test_tables_with_credentials_of_their_own_share_connections(lakepack, lake, proxy, s3):
     bucket, tables = s3.new_bucket(), ["a", "b", "c", "d"]
     for table in tables:
