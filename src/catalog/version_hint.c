@@ -9,6 +9,7 @@
 #include "catalog/metadata_file.h"
 #include "catalog/updates.h"
 #include "store/location.h"
+#include "store/publish.h"
 
 enum { LOAD_ATTEMPTS = 5 };
 
@@ -145,24 +146,6 @@ static lp_status load(lp_catalog *catalog, const char *name, lp_arena *arena, lp
     return status;
 }
 
-/* Creates a version's file. If the store's answer leaves doubt, what the file holds settles it. */
-static lp_status publish(lp_store *store, const char *location, lp_cursor body, lp_error *err)
-{
-    const lp_status status = store->ops->create(store, location, body, err);
-    if (status != LP_CONFLICT && status != LP_OUTCOME_UNKNOWN) {
-        return status;
-    }
-    lp_buffer found = {0};
-    lp_error ignored;
-    const bool is_readable = store->ops->get(store, location, &found, &ignored) == LP_OK;
-    const bool is_ours = is_readable && lp_cursor_equal(lp_buffer_bytes(&found), body);
-    lp_buffer_release(&found);
-    if (!is_readable) {
-        return LP_OUTCOME_UNKNOWN;
-    }
-    return is_ours ? LP_OK : lp_fail(err, LP_CONFLICT, "another writer created %s", location);
-}
-
 /* Readers probe upwards from the hint, so failing to move it loses nothing. */
 static void move_hint(lp_store *store, const char *root, int64_t version, lp_arena *arena)
 {
@@ -193,7 +176,7 @@ static lp_status write_draft(draft *d, lp_error *err)
                                        lp_metadata_file_suffix(d->metadata));
     LP_TRY_ALLOC(name && (d->location = lp_location_join(&d->arena, d->root, name)), err);
     LP_TRY(lp_metadata_file_encode(d->metadata, &d->body, err));
-    return publish(d->store, d->location, lp_buffer_bytes(&d->body), err);
+    return lp_store_publish(d->store, d->location, lp_buffer_bytes(&d->body), err);
 }
 
 static void release_draft(draft *d)
@@ -296,6 +279,19 @@ lp_status lp_version_hint_create(lp_store *store, const char *root, const lp_jso
     const lp_status status = create_draft(&d, err);
     release_draft(&d);
     return status;
+}
+
+void lp_version_hint_finish_creation(lp_store *store, const char *root)
+{
+    lp_arena arena = {0};
+    survey s;
+    lp_error ignored;
+    const char *hint = lp_location_join(&arena, root, "metadata/version-hint.text");
+    if (hint && survey_folder(store, root, NULL, &arena, &s, &ignored) == LP_OK &&
+        s.counted.version == 1 && !s.named.object.location) {
+        (void)store->ops->create(store, hint, lp_cursor_of_text("1"), &ignored);
+    }
+    lp_arena_release(&arena);
 }
 
 /* A path names one table, and there is nothing to enumerate. */

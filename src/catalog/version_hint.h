@@ -14,3 +14,6 @@ lp_catalog lp_version_hint_catalog(lp_store *store);
 /* Writes the first version of a table. LP_REFUSED if the folder holds one. */
 lp_status lp_version_hint_create(lp_store *store, const char *root, const lp_json *metadata,
                                  lp_error *err);
+
+/* Writes the hint that a creation which was killed still owes. Some readers cannot do without. */
+void lp_version_hint_finish_creation(lp_store *store, const char *root);

@@ -16,6 +16,16 @@ const lp_field *lp_schema_find_id(const lp_field *schema, int32_t id)
     return NULL;
 }
 
+int32_t lp_schema_highest_id(const lp_field *field)
+{
+    int32_t highest = field->id;
+    for (size_t i = 0; i < field->child_count; i++) {
+        const int32_t below = lp_schema_highest_id(&field->children[i]);
+        highest = LP_MAX(highest, below);
+    }
+    return highest;
+}
+
 const lp_field *lp_field_child(const lp_field *parent, const char *name)
 {
     const lp_cursor wanted = lp_cursor_of_text(name);

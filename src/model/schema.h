@@ -55,6 +55,9 @@ static inline lp_field lp_field_named(const char *name, int32_t id)
 /* At any depth; NULL if absent. */
 const lp_field *lp_schema_find_id(const lp_field *schema, int32_t id);
 
+/* Of a field and all that it holds. */
+int32_t lp_schema_highest_id(const lp_field *field);
+
 /* A direct child: an exact match, else the only one that matches without regard to case. */
 const lp_field *lp_field_child(const lp_field *parent, const char *name);
 

@@ -36,6 +36,7 @@
 #include "ops/registry.h"
 #include "ops/result.h"
 #include "plan/retention.h"
+#include "table/conversion.h"
 
 enum {
     TABLE,
@@ -217,6 +218,9 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
     v->retention.keep_last = wish.keep_last;
     v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS);
     v->sweep.orphan_age_ms = wish.orphan_age_ms;
+    v->sweep.keeps_unnamed_data =
+        !call->arguments[FORCE].number &&
+        lp_properties_get(&call->table->properties, LP_CONVERTED_PROPERTY);
     LP_TRY(lp_vacuum_plan(v, err));
     LP_TRY(check_chosen(v, err));
     LP_TRY(lp_vacuum_report_plan(v, err));

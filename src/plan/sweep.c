@@ -125,6 +125,13 @@ static bool is_database(const char *key)
     return false;
 }
 
+static bool is_unnamed_data(const lp_sweep *sweep, const lp_listed *file)
+{
+    const char *path = lp_location_below(sweep->survey->identifier.root, file->key);
+    return path && !lp_survey_find(sweep->survey, file->key) && !is_leftover(file->key) &&
+           !lp_starts_with(path, "metadata/") && !lp_starts_with(path, "_delta_log/");
+}
+
 /* `*reason` is NULL if there is no doubt about deleting a file that the table does not need. */
 static lp_status find_doubt(planner *p, const lp_listed *file, const char **reason, lp_error *err)
 {
@@ -133,6 +140,10 @@ static lp_status find_doubt(planner *p, const lp_listed *file, const char **reas
               : file->is_link_target   ? "a symbolic link points to it"
               : is_database(file->key) ? "a database, which may be a catalog"
                                        : NULL;
+    if (!*reason && p->sweep->keeps_unnamed_data && is_unnamed_data(p->sweep, file)) {
+        *reason = "the table was converted from a folder, and no version names this file: its rows "
+                  "may be nowhere else. --force deletes it as an orphan";
+    }
     if (alias && !*reason) {
         const lp_reference *needed = alias->value;
         *reason = lp_arena_format(&p->sweep->arena, "it may be the file that the table calls %s",

@@ -30,13 +30,14 @@ typedef struct {
     const char *reason;
 } lp_doubted;
 
-/* Set the first five members, and leave the rest zero. */
+/* Set the first six members, and leave the rest zero. */
 typedef struct {
     const lp_survey *survey; /* both are borrowed */
     const lp_listing *listing;
     bool takes_orphans;
     int64_t orphan_age_ms;
     const char *orphan_folder; /* the key of the only one in which orphans go; may be NULL */
+    bool keeps_unnamed_data;   /* the folder's writer from before the table may still be at work */
 
     lp_arena arena;
     LP_LIST(lp_doomed) doomed;     /* in the order of deletion: by kind, then by name */

@@ -81,6 +81,15 @@ lp_calendar_marks lp_calendar_marks_of(const lp_source *source, size_t leaf_coun
     return marks;
 }
 
+bool lp_calendar_may_be_hybrid(const lp_pq_footer *footer, const lp_pq_node *leaf)
+{
+    const bool int96 = leaf->physical == LP_PQ_INT96;
+    const lp_column_binding as_stored = {
+        .target = leaf, .leaf = leaf->first_leaf, .is_stored = true};
+    return (int96 || depends_on_calendar(footer, &as_stored)) &&
+           calendar_of(&footer->keys, int96) == LP_CALENDAR_HYBRID;
+}
+
 bool lp_calendar_marks_agree(const lp_calendar_marks *a, const lp_calendar_marks *b)
 {
     if (a->kind == LP_CALENDAR_IRRELEVANT || b->kind == LP_CALENDAR_IRRELEVANT) {

@@ -25,6 +25,9 @@ typedef struct {
 /* For the table's columns in a bound source. */
 lp_calendar_marks lp_calendar_marks_of(const lp_source *source, size_t leaf_count);
 
+/* Whether a leaf may hold values that Spark would rebase from the hybrid calendar. */
+bool lp_calendar_may_be_hybrid(const lp_pq_footer *footer, const lp_pq_node *leaf);
+
 bool lp_calendar_marks_agree(const lp_calendar_marks *a, const lp_calendar_marks *b);
 
 /* Adds the keys for a new file, which holds no INT96. False when out of memory. */

@@ -207,6 +207,9 @@ typedef struct {
     const lp_field *schema;
     const lp_partition_spec *spec;
     lp_properties properties;
+
+    /* Files that exist already, and need have no field ids. The first version holds them all. */
+    lp_file_list files;
 } lp_table_definition;
 
 /*
@@ -220,7 +223,10 @@ lp_status lp_table_open(lp_context *context, lp_store *store, const char *locati
 lp_status lp_table_open_versioned(lp_context *context, lp_store *store, const char *location,
                                   lp_table **out, lp_error *err);
 
-/* Makes an empty table of the named format, and opens it. LP_REFUSED if one is there. */
+/*
+ * Makes a table of the named format in one atomic step, and opens it unless `out` is NULL.
+ * LP_REFUSED if one is there.
+ */
 lp_status lp_table_create(lp_context *context, lp_store *store, const char *format,
                           const char *location, const lp_table_definition *definition,
                           lp_table **out, lp_error *err);

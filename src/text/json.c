@@ -11,8 +11,8 @@
 #include "text/stream.h"
 
 typedef struct {
-    lp_shape *container; /* NULL if what it holds no longer matters */
-    lp_shape *next;      /* where the next value belongs; likewise */
+    lp_json_shape *container; /* NULL if what it holds no longer matters */
+    lp_json_shape *next;      /* where the next value belongs; likewise */
 } level;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     level open[LP_MAX_NESTING];
     size_t depth; /* zero between rows */
     int64_t rows;
-    lp_shape_tree shapes;
+    lp_json_shape_tree shapes;
 
     lp_status status;
     lp_error *err;
@@ -46,11 +46,11 @@ static int refuse_row(reader *r, const char *found)
 }
 
 /* The shape that a value of this kind adds to, or NULL. */
-static lp_shape *place(reader *r, lp_shape_kind kind)
+static lp_json_shape *place(reader *r, lp_json_shape_kind kind)
 {
-    lp_shape *shape = r->open[r->depth - 1].next;
+    lp_json_shape *shape = r->open[r->depth - 1].next;
     r->quiet_bytes = 0;
-    if (!shape || !lp_shape_accept(shape, kind)) {
+    if (!shape || !lp_json_shape_accept(shape, kind)) {
         return NULL;
     }
     /* Of a repeated key, some readers take the first value and some the last. */
@@ -72,7 +72,7 @@ static int on_boolean(void *state, int value)
     if (r->depth == 0) {
         return refuse_row(r, "a boolean");
     }
-    lp_shape *shape = place(r, LP_SHAPE_SCALAR);
+    lp_json_shape *shape = place(r, LP_SHAPE_SCALAR);
     if (shape) {
         lp_infer_boolean(&shape->values, value != 0);
     }
@@ -85,7 +85,7 @@ static int on_number(void *state, const char *digits, size_t length)
     if (r->depth == 0) {
         return refuse_row(r, "a number");
     }
-    lp_shape *shape = place(r, LP_SHAPE_SCALAR);
+    lp_json_shape *shape = place(r, LP_SHAPE_SCALAR);
     if (shape) {
         lp_infer_number(&shape->values, lp_cursor_of(digits, length));
     }
@@ -98,7 +98,7 @@ static int on_string(void *state, const unsigned char *text, size_t length)
     if (r->depth == 0) {
         return refuse_row(r, "a string");
     }
-    lp_shape *shape = place(r, LP_SHAPE_SCALAR);
+    lp_json_shape *shape = place(r, LP_SHAPE_SCALAR);
     if (shape) {
         lp_infer_string(&shape->values, lp_cursor_of(text, length));
     }
@@ -111,11 +111,11 @@ static int on_key(void *state, const unsigned char *text, size_t length)
     level *top = &r->open[r->depth - 1];
     top->next = NULL;
     return !top->container || top->container->kind != LP_SHAPE_OBJECT ||
-           proceed(r, lp_shape_member(&r->shapes, top->container, lp_cursor_of(text, length),
-                                      &top->next, r->err));
+           proceed(r, lp_json_shape_member(&r->shapes, top->container, lp_cursor_of(text, length),
+                                           &top->next, r->err));
 }
 
-static int enter(reader *r, lp_shape *container)
+static int enter(reader *r, lp_json_shape *container)
 {
     if (r->depth + 1 == LP_MAX_NESTING) {
         return proceed(r, lp_fail(r->err, LP_REFUSED, "row %" PRId64 " is nested %d deep", r->rows,
@@ -124,7 +124,7 @@ static int enter(reader *r, lp_shape *container)
     level *top = &r->open[r->depth++];
     *top = (level){.container = container};
     return !container || container->kind != LP_SHAPE_ARRAY ||
-           proceed(r, lp_shape_element(&r->shapes, container, &top->next, r->err));
+           proceed(r, lp_json_shape_element(&r->shapes, container, &top->next, r->err));
 }
 
 static int on_object(void *state)
@@ -257,12 +257,12 @@ lp_status lp_json_read_facts(lp_store *store, const char *location, int64_t size
         status = read_rows(&r);
     }
     if (status == LP_OK) {
-        status = lp_shape_facts(&r.shapes, r.rows, arena, out, err);
+        status = lp_json_shape_facts(&r.shapes, r.rows, arena, out, err);
     }
     if (r.yajl) {
         yajl_free(r.yajl);
     }
-    lp_shape_tree_release(&r.shapes);
+    lp_json_shape_tree_release(&r.shapes);
     lp_text_close(&r.stream);
     return status;
 }

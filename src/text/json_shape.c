@@ -6,7 +6,7 @@ enum { MOST_NESTED_KEYS = 10000, MOST_KEY_BYTES = 32 * LP_MB };
 
 /* ---- Growing ---- */
 
-bool lp_shape_accept(lp_shape *shape, lp_shape_kind kind)
+bool lp_json_shape_accept(lp_json_shape *shape, lp_json_shape_kind kind)
 {
     if (shape->kind == LP_SHAPE_UNSEEN) {
         shape->kind = kind;
@@ -16,29 +16,30 @@ bool lp_shape_accept(lp_shape *shape, lp_shape_kind kind)
     return shape->kind == kind;
 }
 
-static lp_status new_shape(lp_shape_tree *tree, lp_shape **out, lp_error *err)
+static lp_status new_shape(lp_json_shape_tree *tree, lp_json_shape **out, lp_error *err)
 {
     if (tree->count++ == LP_MAX_FILE_FIELDS || tree->key_bytes > MOST_KEY_BYTES) {
         return lp_fail(err, LP_REFUSED, "the rows have too many different keys to be columns");
     }
-    LP_TRY_ALLOC(*out = LP_NEW(&tree->arena, lp_shape, 1), err);
+    LP_TRY_ALLOC(*out = LP_NEW(&tree->arena, lp_json_shape, 1), err);
     return LP_OK;
 }
 
-static lp_status add_member(lp_shape_tree *tree, lp_shape *object, lp_cursor key, lp_shape **out,
-                            lp_error *err)
+static lp_status add_member(lp_json_shape_tree *tree, lp_json_shape *object, lp_cursor key,
+                            lp_json_shape **out, lp_error *err)
 {
     tree->key_bytes += key.len;
     LP_TRY(new_shape(tree, out, err));
     const char *kept = lp_arena_copy(&tree->arena, key);
-    lp_map_entry *entry = kept ? lp_map_insert(&object->members, lp_cursor_of(kept, key.len)) : NULL;
+    lp_map_entry *entry =
+        kept ? lp_map_insert(&object->members, lp_cursor_of(kept, key.len)) : NULL;
     LP_TRY_ALLOC(entry, err);
     entry->value = *out;
     return LP_OK;
 }
 
-lp_status lp_shape_member(lp_shape_tree *tree, lp_shape *object, lp_cursor key, lp_shape **out,
-                          lp_error *err)
+lp_status lp_json_shape_member(lp_json_shape_tree *tree, lp_json_shape *object, lp_cursor key,
+                               lp_json_shape **out, lp_error *err)
 {
     const lp_map *members = &object->members;
     const size_t likely = object->next_member < members->count ? object->next_member : 0;
@@ -59,7 +60,8 @@ lp_status lp_shape_member(lp_shape_tree *tree, lp_shape *object, lp_cursor key, 
     return add_member(tree, object, key, out, err);
 }
 
-lp_status lp_shape_element(lp_shape_tree *tree, lp_shape *array, lp_shape **out, lp_error *err)
+lp_status lp_json_shape_element(lp_json_shape_tree *tree, lp_json_shape *array, lp_json_shape **out,
+                                lp_error *err)
 {
     if (!array->element) {
         LP_TRY(new_shape(tree, &array->element, err));
@@ -68,7 +70,7 @@ lp_status lp_shape_element(lp_shape_tree *tree, lp_shape *array, lp_shape **out,
     return LP_OK;
 }
 
-static void release(lp_shape *shape)
+static void release(lp_json_shape *shape)
 {
     for (size_t i = 0; i < shape->members.count; i++) {
         release(shape->members.entries[i].value);
@@ -79,11 +81,11 @@ static void release(lp_shape *shape)
     lp_map_release(&shape->members);
 }
 
-void lp_shape_tree_release(lp_shape_tree *tree)
+void lp_json_shape_tree_release(lp_json_shape_tree *tree)
 {
     release(&tree->root);
     lp_arena_release(&tree->arena);
-    *tree = (lp_shape_tree){0};
+    *tree = (lp_json_shape_tree){0};
 }
 
 /* ---- As a schema ---- */
@@ -104,10 +106,10 @@ static lp_status make_nested(builder *b, lp_type_kind kind, size_t count, lp_fie
     return LP_OK;
 }
 
-static lp_status build(builder *b, const lp_shape *shape, const char *name, bool once_per_row,
+static lp_status build(builder *b, const lp_json_shape *shape, const char *name, bool once_per_row,
                        lp_field *field)
 {
-    static const lp_shape ANY_TEXT = {.kind = LP_SHAPE_MIXED};
+    static const lp_json_shape ANY_TEXT = {.kind = LP_SHAPE_MIXED};
     lp_column_stats stats;
     *field = lp_field_named(name, b->next_id++);
     switch (shape->kind) {
@@ -138,8 +140,8 @@ static lp_status build(builder *b, const lp_shape *shape, const char *name, bool
     }
 }
 
-lp_status lp_shape_facts(const lp_shape_tree *tree, int64_t rows, lp_arena *arena,
-                         lp_file_facts *out, lp_error *err)
+lp_status lp_json_shape_facts(const lp_json_shape_tree *tree, int64_t rows, lp_arena *arena,
+                              lp_file_facts *out, lp_error *err)
 {
     builder b = {.arena = arena, .rows = rows, .err = err};
     lp_field *root = LP_NEW(arena, lp_field, 1);

@@ -95,6 +95,19 @@ static lp_status write_append(void *argument, lp_delta_draft *draft, lp_error *e
     return lp_delta_write_stamp(self->change->stamp, draft, err);
 }
 
+lp_status lp_delta_draft_append(lp_delta_table *table, const lp_file_list *files,
+                                lp_delta_draft *draft, lp_error *err)
+{
+    const lp_change change = {.kind = LP_CHANGE_APPEND, .appended = *files};
+    changer self = {.table = table, .change = &change};
+    lp_status status = lp_delta_stats_columns(table, &self.arena, &self.stats_columns, err);
+    if (status == LP_OK) {
+        status = write_append(&self, draft, err);
+    }
+    release(&self);
+    return status;
+}
+
 static lp_status check_stamps(void *argument, const lp_delta_entry *winner, lp_error *err)
 {
     const changer *self = argument;

@@ -44,6 +44,10 @@ typedef struct {
 lp_status lp_delta_commit(lp_delta_table *table, const lp_delta_transaction *transaction,
                           lp_commit_result *out, lp_error *err);
 
+/* Writes an append's actions and metrics. The table needs only its metadata and settings. */
+lp_status lp_delta_draft_append(lp_delta_table *table, const lp_file_list *files,
+                                lp_delta_draft *draft, lp_error *err);
+
 void lp_delta_draft_metric(lp_delta_draft *draft, const char *name, int64_t value);
 
 /* Gives the add of a file of so many rows the next row ids. `name` is for the error. */

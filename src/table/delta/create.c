@@ -3,6 +3,7 @@
  */
 #include "base/clock.h"
 #include "base/random.h"
+#include "store/publish.h"
 #include "table/delta/commit.h"
 #include "table/delta/delta.h"
 
@@ -90,38 +91,72 @@ static lp_status fill_metadata(const lp_table_definition *definition, int64_t no
     return lp_json_check(metadata, err);
 }
 
-static lp_status write_first_commit(const lp_table_definition *definition, lp_arena *arena,
-                                    lp_buffer *body, lp_error *err)
+typedef struct {
+    const lp_table_definition *definition;
+    lp_delta_table table; /* as much of it as writing actions needs */
+    lp_delta_draft draft;
+    lp_delta_log log;
+    lp_buffer body;
+} creation;
+
+/* Delta records no ids, so the files' statistics go by those of the definition. */
+static void take_ids(const lp_field *defined, lp_field *parsed, int32_t *last_id)
 {
-    char id[LP_UUID_TEXT_SIZE];
-    const int64_t now_ms = lp_clock_now_ms();
-    lp_json *protocol = protocol_json(definition->schema, arena);
-    lp_json *metadata = lp_json_object(arena);
-    LP_TRY(lp_json_check(protocol, err));
-    LP_TRY(fill_metadata(definition, now_ms, arena, metadata, body, err));
-
-    lp_delta_metadata parsed;
-    lp_delta_settings settings;
-    LP_TRY(lp_delta_metadata_parse(protocol, metadata, arena, &parsed, err));
-    LP_TRY(lp_delta_settings_read(&parsed, &settings, err));
-
-    body->len = 0;
-    lp_json *info = lp_delta_commit_info("CREATE TABLE", NULL, lp_uuid_new(id), now_ms, arena);
-    LP_TRY(lp_delta_action_write("commitInfo", info, arena, body, err));
-    LP_TRY(lp_delta_action_write("protocol", protocol, arena, body, err));
-    return lp_delta_action_write("metaData", metadata, arena, body, err);
+    for (size_t i = 0; i < parsed->child_count; i++) {
+        parsed->children[i].id = defined->children[i].id;
+        *last_id = LP_MAX(*last_id, defined->children[i].id);
+        take_ids(&defined->children[i], &parsed->children[i], last_id);
+    }
 }
 
-static lp_status publish(lp_store *store, const char *root, const lp_table_definition *definition,
-                         lp_delta_log *log, lp_buffer *body, lp_error *err)
+static lp_status draft_files(creation *c, lp_error *err)
 {
-    const char *location = lp_delta_commit_location(&log->arena, root, 0);
+    lp_delta_table *table = &c->table;
+    lp_delta_schema *schema = &table->metadata.schema;
+    table->base.schema = &schema->root;
+    table->base.spec = &table->metadata.spec;
+    table->base.properties = table->metadata.properties;
+    LP_TRY(lp_delta_check_storable(table, err));
+    take_ids(c->definition->schema, &schema->root, &schema->last_id);
+    return lp_delta_draft_append(table, &c->definition->files, &c->draft, err);
+}
+
+static lp_status write_first_commit(creation *c, lp_error *err)
+{
+    char id[LP_UUID_TEXT_SIZE];
+    lp_arena *arena = &c->draft.arena;
+    const bool has_files = c->definition->files.count > 0;
+    lp_json *protocol = protocol_json(c->definition->schema, arena);
+    lp_json *metadata = lp_json_object(arena);
+    LP_TRY(lp_json_check(protocol, err));
+    LP_TRY(fill_metadata(c->definition, c->draft.now_ms, arena, metadata, &c->body, err));
+    LP_TRY(lp_delta_metadata_parse(protocol, metadata, arena, &c->table.metadata, err));
+    LP_TRY(lp_delta_settings_read(&c->table.metadata, &c->table.settings, err));
+
+    lp_json *info = lp_delta_commit_info(has_files ? "CONVERT" : "CREATE TABLE", NULL,
+                                         lp_uuid_new(id), c->draft.now_ms, arena);
+    if (has_files) {
+        c->draft.metrics = lp_json_set(arena, info, "operationMetrics", lp_json_object(arena));
+        LP_TRY(draft_files(c, err));
+    }
+    c->body.len = 0;
+    LP_TRY(lp_delta_action_write("commitInfo", info, arena, &c->body, err));
+    LP_TRY(lp_delta_action_write("protocol", protocol, arena, &c->body, err));
+    LP_TRY(lp_delta_action_write("metaData", metadata, arena, &c->body, err));
+    lp_buffer_append(&c->body, c->draft.actions.data, c->draft.actions.len);
+    return lp_buffer_check(&c->body, err);
+}
+
+static lp_status publish(creation *c, lp_store *store, lp_error *err)
+{
+    const char *root = c->table.base.location;
+    const char *location = lp_delta_commit_location(&c->draft.arena, root, 0);
     LP_TRY_ALLOC(location, err);
-    LP_TRY(write_first_commit(definition, &log->arena, body, err));
-    LP_TRY(lp_delta_log_list(store, root, log, err));
-    const lp_status status = log->head >= 0
-                                 ? LP_CONFLICT
-                                 : store->ops->create(store, location, lp_buffer_bytes(body), err);
+    LP_TRY(write_first_commit(c, err));
+    LP_TRY(lp_delta_log_list(store, root, &c->log, err));
+    const lp_status status =
+        c->log.head >= 0 ? LP_CONFLICT
+                         : lp_store_publish(store, location, lp_buffer_bytes(&c->body), err);
     return status == LP_CONFLICT
                ? lp_fail(err, LP_REFUSED, "there is already a Delta table at %s", root)
                : status;
@@ -130,10 +165,11 @@ static lp_status publish(lp_store *store, const char *root, const lp_table_defin
 lp_status lp_delta_create(lp_context *context, lp_store *store, const char *location,
                           const lp_table_definition *definition, lp_table **out, lp_error *err)
 {
-    lp_delta_log log = {0};
-    lp_buffer body = {0};
-    const lp_status status = publish(store, location, definition, &log, &body, err);
-    lp_buffer_release(&body);
-    lp_delta_log_release(&log);
-    return status == LP_OK ? lp_delta_open(context, store, location, out, err) : status;
+    creation c = {definition, .table.base.location = location, .draft.now_ms = lp_clock_now_ms()};
+    const lp_status status = publish(&c, store, err);
+    lp_buffer_release(&c.body);
+    lp_delta_log_release(&c.log);
+    lp_buffer_release(&c.draft.actions);
+    lp_arena_release(&c.draft.arena);
+    return status == LP_OK && out ? lp_delta_open(context, store, location, out, err) : status;
 }

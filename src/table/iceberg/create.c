@@ -3,13 +3,20 @@
  */
 #include "base/clock.h"
 #include "base/random.h"
+#include "catalog/metadata_file.h"
 #include "catalog/version_hint.h"
+#include "store/location.h"
+#include "store/publish.h"
+#include "table/iceberg/first_snapshot.h"
 #include "table/iceberg/iceberg.h"
-#include "table/iceberg/metadata.h"
+#include "table/iceberg/name_mapping.h"
+#include "table/iceberg/state.h"
 
 /* As in other engines, this property chooses the version and is not stored. */
 static const char VERSION_KEY[] = "format-version";
 enum { DEFAULT_FORMAT_VERSION = 2 };
+
+static const char FIRST_METADATA[] = "00000-00000000-0000-0000-0000-000000000000.metadata.json";
 
 static lp_json *first_of(lp_arena *arena, lp_json *metadata, const char *key, lp_json *item)
 {
@@ -75,29 +82,102 @@ static lp_json *describe(const char *location, const lp_table_definition *defini
     return metadata;
 }
 
-static lp_status write_first_version(lp_store *store, const char *location,
-                                     const lp_table_definition *definition, lp_arena *arena,
-                                     lp_error *err)
+static lp_status map_names(const lp_field *schema, lp_arena *arena, lp_json *metadata,
+                           lp_error *err)
 {
+    lp_buffer text = {0};
+    const lp_json *mapping = lp_ice_name_mapping_of(schema, arena);
+    const lp_status status =
+        mapping ? lp_json_write(mapping, LP_JSON_COMPACT, &text, err) : lp_no_memory(err);
+    lp_json_set(arena, lp_json_get(metadata, "properties"), LP_ICE_NAME_MAPPING,
+                lp_json_string(arena, lp_buffer_bytes(&text)));
+    lp_buffer_release(&text);
+    return status;
+}
+
+typedef struct {
+    lp_context *context;
+    lp_store *store;
+    const lp_table_definition *definition;
+    lp_iceberg_namer name; /* NULL for a version-hint table */
+    void *argument;
+    const char *root;
+    lp_arena arena;
+    lp_buffer body;
+} creation;
+
+static lp_status prepare(creation *c, lp_ice_draft *draft, lp_error *err)
+{
+    const lp_table_definition *definition = c->definition;
     int64_t format_version = DEFAULT_FORMAT_VERSION;
     LP_TRY(lp_properties_integer(&definition->properties, VERSION_KEY, &format_version, err));
     if (format_version < 1 || format_version > LP_ICE_NEWEST_FORMAT) {
         return lp_fail(err, LP_USAGE, "%s must be 1 to %d", VERSION_KEY, LP_ICE_NEWEST_FORMAT);
     }
     /* Iceberg records whole paths, which must hold from any working directory. */
-    const char *root;
-    LP_TRY(store->ops->resolve(store, location, arena, &root, err));
-    const lp_json *metadata = describe(root, definition, format_version, arena);
+    LP_TRY(c->store->ops->resolve(c->store, c->root, &c->arena, &c->root, err));
+    lp_json *metadata = describe(c->root, definition, format_version, &c->arena);
+    const bool has_files = definition->files.count > 0;
+    LP_TRY(has_files ? map_names(definition->schema, &c->arena, metadata, err) : LP_OK);
     LP_TRY(lp_json_check(metadata, err));
-    return lp_version_hint_create(store, root, metadata, err);
+    *draft = lp_ice_draft_of(c->context, c->store, metadata, &c->arena);
+    return has_files ? lp_ice_draft_add(draft, &definition->files, err) : LP_OK;
+}
+
+static lp_status publish_and_name(creation *c, const lp_json *metadata, lp_error *err)
+{
+    const char *location = lp_metadata_file_locate(metadata, FIRST_METADATA, &c->arena);
+    LP_TRY_ALLOC(location, err);
+    LP_TRY(lp_metadata_file_encode(metadata, &c->body, err));
+    lp_status status = lp_store_publish(c->store, location, lp_buffer_bytes(&c->body), err);
+    if (status == LP_CONFLICT) {
+        return lp_fail(err, LP_REFUSED, "there is already an Iceberg table at %s", c->root);
+    }
+    LP_TRY(status);
+    status = c->name(c->argument, location, err);
+    lp_error ignored;
+    if (status != LP_OK && status != LP_OUTCOME_UNKNOWN &&
+        c->store->ops->remove(c->store, &location, 1, NULL, &ignored) != LP_OK) {
+        return LP_OUTCOME_UNKNOWN; /* it still stands, and needs its manifests */
+    }
+    return status;
+}
+
+static lp_status create(creation *c, lp_error *err)
+{
+    lp_ice_draft draft;
+    lp_status status = prepare(c, &draft, err);
+    if (status == LP_OK) {
+        status = c->name ? publish_and_name(c, draft.metadata, err)
+                         : lp_version_hint_create(c->store, c->root, draft.metadata, err);
+        if (status != LP_OK && status != LP_OUTCOME_UNKNOWN) {
+            lp_ice_draft_discard(&draft);
+        }
+    }
+    lp_buffer_release(&c->body);
+    lp_arena_release(&c->arena);
+    return status;
 }
 
 lp_status lp_iceberg_create(lp_context *context, lp_store *store, const char *location,
                             const lp_table_definition *definition, lp_table **out, lp_error *err)
 {
-    lp_arena arena = {0};
-    const lp_status status = write_first_version(store, location, definition, &arena, err);
-    lp_arena_release(&arena);
-    LP_TRY(status);
-    return lp_iceberg_open_path(context, store, location, out, err);
+    LP_TRY(create(&(creation){context, store, definition, .root = location}, err));
+    return out ? lp_iceberg_open_path(context, store, location, out, err) : LP_OK;
+}
+
+lp_status lp_iceberg_create_named(lp_context *context, lp_store *store, const char *location,
+                                  const lp_table_definition *definition, lp_iceberg_namer name,
+                                  void *argument, lp_error *err)
+{
+    return create(&(creation){context, store, definition, name, argument, .root = location}, err);
+}
+
+const char *lp_iceberg_first_metadata(lp_table *table)
+{
+    lp_ice_table *self = lp_ice_table_of(table);
+    const lp_catalog_table *stored = &self->metadata.stored;
+    return strcmp(lp_location_name(stored->metadata_location), FIRST_METADATA) == 0
+               ? lp_metadata_file_locate(stored->metadata, FIRST_METADATA, &self->arena)
+               : NULL;
 }

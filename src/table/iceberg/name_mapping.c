@@ -52,7 +52,7 @@ lp_status lp_ice_name_mapping_read(lp_ice_name_mapping *mapping, const lp_ice_me
                                    lp_arena *arena, lp_error *err)
 {
     *mapping = (lp_ice_name_mapping){0};
-    const char *key = "schema.name-mapping.default";
+    const char *key = LP_ICE_NAME_MAPPING;
     const char *text = lp_properties_get(&metadata->properties, key);
     lp_json *entries;
     if (!text) {
@@ -90,6 +90,22 @@ lp_status lp_ice_name_mapping_apply(const lp_ice_name_mapping *mapping, lp_field
         LP_TRY_ALLOC(!name || LP_PUSH(arena, &field->aliases, name), err);
     }
     return LP_OK;
+}
+
+lp_json *lp_ice_name_mapping_of(const lp_field *parent, lp_arena *arena)
+{
+    lp_json *entries = lp_json_array(arena);
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const lp_field *field = &parent->children[i];
+        lp_json *entry = lp_json_push(arena, entries, lp_json_object(arena));
+        lp_json_set_integer(arena, entry, "field-id", field->id);
+        lp_json_push(arena, lp_json_set(arena, entry, "names", lp_json_array(arena)),
+                     lp_json_text(arena, field->name));
+        if (lp_field_is_nested(field)) {
+            lp_json_set(arena, entry, "fields", lp_ice_name_mapping_of(field, arena));
+        }
+    }
+    return entries;
 }
 
 void lp_ice_name_mapping_release(lp_ice_name_mapping *mapping)
