@@ -112,6 +112,7 @@ static const lp_view views[] = {
     {&lp_history_operation, .show = lp_view_history},
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},
+    {&lp_convert_operation, .show = lp_view_convert},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
     {&lp_token_operation, .show = lp_view_token},
     {&lp_demo_operation, .show = show_demo},

@@ -280,7 +280,8 @@ static lp_status run_conversion(conversion *c, lp_error *err)
     LP_TRY(name ? lp_convert_name_open(&c->name, name, err) : LP_OK);
     LP_TRY(lp_convert_name_mark(&c->name, &c->mark, err));
     LP_TRY(lp_call_open_newest(call, err));
-    LP_TRY_ALLOC(c->name.root = lp_arena_text(&call->scratch, call->table->location), err);
+    lp_store *store = call->session->store;
+    LP_TRY(store->ops->resolve(store, call->table->location, &call->scratch, &c->name.root, err));
     lp_json_set_text(call->arena, call->result, "format", format);
     lp_json_set_text(call->arena, call->result, "name", c->name.target.name);
     lp_json_set_boolean(call->arena, call->result, "dry_run", is_dry_run(call));

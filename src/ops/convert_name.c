@@ -76,12 +76,14 @@ lp_status lp_convert_name_register(void *argument, const char *metadata_location
     }
     /* A second run, or a gateway's retry, may have registered this very table. */
     bool is_registered;
-    lp_error ignored;
-    const lp_status looked = lp_convert_name_check(name, &is_registered, &ignored);
+    lp_error found;
+    const lp_status looked = lp_convert_name_check(name, &is_registered, &found);
+    if (looked == LP_REFUSED && status != LP_OUTCOME_UNKNOWN) {
+        *err = found;
+        return LP_REFUSED;
+    }
     lp_error_note(err, "registering %s", name->target.name);
-    return is_registered                             ? LP_OK
-           : looked == LP_OK || looked == LP_REFUSED ? status
-                                                     : LP_OUTCOME_UNKNOWN;
+    return is_registered ? LP_OK : looked == LP_OK ? status : LP_OUTCOME_UNKNOWN;
 }
 
 lp_status lp_convert_name_mark(const lp_convert_name *name, const char **out, lp_error *err)

@@ -8,6 +8,7 @@ import pytest
 from support.program import PROJECT
 
 COMMANDS = ["describe", "files", "advise", "optimize", "history", "restore", "check", "demo"]
+COMMANDS += ["convert"]
 
 
 def test_version(lakepack):
