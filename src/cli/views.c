@@ -115,6 +115,7 @@ static const lp_view views[] = {
     {&lp_convert_operation, .show = lp_view_convert},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
     {&lp_token_operation, .show = lp_view_token},
+    {&lp_drain_operation, .show = lp_view_drain},
     {&lp_demo_operation, .show = show_demo},
 };
 

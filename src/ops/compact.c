@@ -11,6 +11,7 @@
 #include "ops/result.h"
 #include "plan/mark.h"
 #include "plan/migrate.h"
+#include "table/receipt.h"
 
 /* Each round sizes its files from the true sizes of the last one's, so few are ever needed. */
 enum { MOST_ROUNDS = 6 };
@@ -321,6 +322,7 @@ static lp_status run_round(round_state *round, lp_error *err)
         LP_TRY(round->call->table->ops->check_writable(round->call->table, err));
         round->rules.all = false;
     }
+    LP_TRY(lp_receipts_check_none(round->call->table, err));
     LP_TRY(plan(round, err));
     if (round->compaction->dry_run) {
         for (size_t i = 0; i < round->tasks.count; i++) {

@@ -12,6 +12,7 @@ const lp_operation *const lp_operations[] = {
     &lp_restore_operation,
     &lp_check_operation,
     &lp_convert_operation,
+    &lp_drain_operation,
     &lp_demo_operation,
     NULL,
 };

@@ -15,6 +15,7 @@ extern const lp_operation lp_restore_operation;
 extern const lp_operation lp_layout_operation;
 extern const lp_operation lp_check_operation;
 extern const lp_operation lp_convert_operation;
+extern const lp_operation lp_drain_operation;
 extern const lp_operation lp_demo_operation;
 
 /* In the order that help lists them. Ends with NULL. */

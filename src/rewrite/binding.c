@@ -137,7 +137,8 @@ static bool matches_by_id(const binder *self)
 }
 
 /* Starts at the field's own position, where it nearly always is. */
-static const lp_pq_node *search(const lp_pq_node *group, const lp_pq_node *target, const lp_field *field, rule how)
+static const lp_pq_node *search(const lp_pq_node *group, const lp_pq_node *target,
+                                const lp_field *field, rule how)
 {
     const size_t position = (size_t)(target - target->parent->children);
     for (size_t i = 0; i < group->child_count; i++) {

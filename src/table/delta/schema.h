@@ -8,7 +8,7 @@
 
 typedef struct {
     lp_field root;
-    int32_t last_id;  /* fields are numbered from one, in the order written */
+    int32_t last_id; /* fields are numbered from one, in the order written */
     lp_row_rules rules;
 } lp_delta_schema;
 

@@ -160,7 +160,8 @@ static lp_status attempt(committer *c, bool *was_sent, lp_error *err)
     lp_arena_release(&c->arena);
     LP_TRY(load_head(c, err));
     LP_TRY(plan_edit(c, &edit, err));
-    if (edit.added.count == 0 && lp_ice_edit_rewritten_count(&edit) == 0 && !c->change->stamp.name) {
+    if (edit.added.count == 0 && lp_ice_edit_rewritten_count(&edit) == 0 &&
+        !c->change->stamp.name) {
         const int64_t version = c->head.current ? c->head.current->id : LP_VERSION_NONE;
         *c->result = (lp_commit_result){.version = version, .attempts = c->result->attempts};
         return LP_OK;
@@ -180,8 +181,8 @@ static lp_status attempt(committer *c, bool *was_sent, lp_error *err)
     lp_json *json = lp_ice_summary_to_json(&summary, edit.operation, c->repack.manifests.count,
                                            &c->change->parameters, &c->arena);
     *was_sent = true;
-    return lp_ice_snapshot_commit(c->table->catalog, &c->head, c->repack.snapshot_id, json, c->change->stamp,
-                                  &manifests, &c->arena, err);
+    return lp_ice_snapshot_commit(c->table->catalog, &c->head, c->repack.snapshot_id, json,
+                                  c->change->stamp, &manifests, &c->arena, err);
 }
 
 /*

@@ -135,8 +135,8 @@ lp_status lp_ice_move_main(lp_catalog *catalog, const lp_ice_metadata *head, int
 }
 
 lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
-                                 lp_json *summary, lp_stamp stamp, lp_ice_manifests *manifests, lp_arena *arena,
-                                 lp_error *err)
+                                 lp_json *summary, lp_stamp stamp, lp_ice_manifests *manifests,
+                                 lp_arena *arena, lp_error *err)
 {
     const lp_ice_snapshot snapshot = next_snapshot(head, id, arena);
     LP_TRY_ALLOC(snapshot.manifest_list, err);

@@ -17,8 +17,8 @@ int64_t lp_ice_new_snapshot_id(const lp_ice_metadata *metadata);
  * commits the snapshot, with the stamp, on top of `head`. It fails as a catalog's commit does.
  */
 lp_status lp_ice_snapshot_commit(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,
-                                 lp_json *summary, lp_stamp stamp, lp_ice_manifests *manifests, lp_arena *arena,
-                                 lp_error *err);
+                                 lp_json *summary, lp_stamp stamp, lp_ice_manifests *manifests,
+                                 lp_arena *arena, lp_error *err);
 
 /* Makes a snapshot that `head` has already the head of main. It fails likewise. */
 lp_status lp_ice_move_main(lp_catalog *catalog, const lp_ice_metadata *head, int64_t id,

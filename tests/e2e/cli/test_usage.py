@@ -7,7 +7,17 @@ import pytest
 
 from support.program import PROJECT
 
-COMMANDS = ["describe", "files", "advise", "optimize", "history", "restore", "check", "demo"]
+COMMANDS = [
+    "describe",
+    "files",
+    "advise",
+    "optimize",
+    "history",
+    "restore",
+    "check",
+    "drain",
+    "demo",
+]
 COMMANDS += ["convert"]
 
 
