@@ -9,6 +9,7 @@
 #include "ops/result.h"
 #include "store/identity.h"
 #include "store/location.h"
+#include "table/folder/folder.h"
 
 enum { STAGING, TABLE, TARGET_SIZE, VERIFY, ABANDON, DRY_RUN };
 
@@ -71,6 +72,26 @@ static lp_status narrow_settings(const lp_staging *staging, lp_target *target, b
     return store->ops->configure(store, &(lp_store_scope){.prefix = ""}, err);
 }
 
+/* A folder without data files is no table to other commands, but is what a drain leaves. */
+static lp_status open_if_empty(lp_call *call, const lp_target *target, lp_table **out)
+{
+    const lp_session *session = call->session;
+    lp_catalog *catalog = target->catalog;
+    const char *location = catalog ? NULL : target->name;
+    lp_error ignored;
+    if (catalog && catalog->ops->locate) {
+        LP_TRY(catalog->ops->locate(catalog, target->name, &call->scratch, &location, &ignored));
+    }
+    if (!location) {
+        return LP_NOT_FOUND;
+    }
+    LP_TRY(lp_table_open_versioned(session->context, session->store, location, out, &ignored));
+    const lp_gather_options options = {.may_be_empty = true};
+    return *out ? LP_OK
+                : lp_folder_open(session->context, session->store, location, &options, out,
+                                 &ignored);
+}
+
 static lp_status open_staging(lp_staging *staging, lp_target *target, lp_error *err)
 {
     lp_call *call = staging->call;
@@ -80,9 +101,13 @@ static lp_status open_staging(lp_staging *staging, lp_target *target, lp_error *
     }
     lp_table *table;
     LP_TRY(lp_target_open(call->session, name, target, err));
-    LP_TRY(lp_target_open_table(call->session, target, &table, err));
+    const lp_status status = lp_target_open_table(call->session, target, &table, err);
+    if (status != LP_OK &&
+        (status != LP_NOT_FOUND || open_if_empty(call, target, &table) != LP_OK)) {
+        return status;
+    }
     staging->table = table;
-    staging->ops = &lp_staging_table_ops;
+    staging->ops = lp_folder_of(table) ? &lp_staging_folder_ops : &lp_staging_table_ops;
     LP_TRY_ALLOC(staging->root = lp_arena_text(&call->scratch, table->location), err);
     lp_json_set_text(call->arena, call->result, "staging", table->location);
     lp_json_set_text(call->arena, call->result, "staging_format", table->format);
@@ -103,7 +128,7 @@ static lp_status check_apart(const lp_staging *staging, lp_identifier *keys, lp_
                        "%s is a plain folder, which has no commits; make it a table with convert",
                        table->location);
     }
-    if (!staging->table->ops->read_stamp &&
+    if (lp_folder_of(staging->table) &&
         (lp_location_below(keys->root, key) || lp_location_below(key, keys->root))) {
         return lp_fail(err, LP_REFUSED,
                        "%s and %s lie one within the other, so their files could be confused",
@@ -172,7 +197,7 @@ static lp_status drain(lp_call *call, lp_error *err)
     if (status == LP_OK) {
         status = drain_into_table(&staging, err);
     }
-    lp_staging_close(&staging);
+    lp_staging_replace_table(&staging, NULL);
     lp_target_close(call->session, &target);
     if (narrowed) {
         (void)store->ops->configure(store, &(lp_store_scope){.prefix = staging.root},

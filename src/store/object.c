@@ -162,6 +162,23 @@ static lp_status remove_all(lp_store *store, const char *const *locations, size_
     return r.status;
 }
 
+static lp_status remove_unchanged(lp_store *store, const lp_object *listed, lp_error *err)
+{
+    lp_object_store *self = lp_object_store_of(store);
+    lp_http_call call = {0};
+    lp_arena arena = {0};
+    lp_address address;
+    lp_status status = lp_address_parse(listed->location, &arena, &address, err);
+    if (status == LP_OK) {
+        status = self->requests->remove_unchanged
+                     ? self->requests->remove_unchanged(self, &call, &address, listed, err)
+                     : lp_fail(err, LP_REFUSED, "the store has no condition for that");
+    }
+    lp_http_release(&call);
+    lp_arena_release(&arena);
+    return lp_object_report(status, "delete", listed->location, err);
+}
+
 static lp_status send_copy(lp_object_store *self, lp_http_call *call, const lp_object *from,
                            const char *to, lp_arena *arena, lp_error *err)
 {
@@ -224,6 +241,7 @@ void lp_object_store_init(lp_object_store *store, const lp_object_requests *requ
         .replace = replace,
         .upload = lp_object_upload,
         .remove = remove_all,
+        .remove_unchanged = remove_unchanged,
         .copy = copy,
         .resolve = resolve,
         .is_remote = is_remote,

@@ -90,6 +90,11 @@ typedef struct {
     lp_status (*remove)(lp_object_store *store, lp_http_call *call, const lp_address *addresses,
                         size_t count, bool *removed, lp_error *err);
 
+    /* As in lp_store_ops. May be NULL. */
+    lp_status (*remove_unchanged)(lp_object_store *store, lp_http_call *call,
+                                  const lp_address *address, const lp_object *listed,
+                                  lp_error *err);
+
     /* Copies within the service, or is LP_REFUSED. May be NULL. */
     lp_status (*copy)(lp_object_store *store, lp_http_call *call, const lp_address *from,
                       int64_t size, const lp_address *to, lp_error *err);

@@ -298,6 +298,15 @@ static lp_status route_copy(lp_store *store, const lp_object *from, const char *
     return both->ops->copy(both, from, to, err);
 }
 
+static lp_status route_remove_unchanged(lp_store *store, const lp_object *listed, lp_error *err)
+{
+    lp_store *to;
+    LP_TRY(find_backend(store, listed->location, &to, err));
+    return to->ops->remove_unchanged
+               ? to->ops->remove_unchanged(to, listed, err)
+               : lp_fail(err, LP_REFUSED, "%s cannot be deleted on condition", listed->location);
+}
+
 static lp_status route_move(lp_store *store, const char *from, const char *to, lp_error *err)
 {
     lp_store *both;
@@ -387,6 +396,7 @@ lp_status lp_store_open(lp_context *context, const lp_properties *settings, lp_s
         .replace = route_replace,
         .upload = route_upload,
         .remove = route_remove,
+        .remove_unchanged = route_remove_unchanged,
         .copy = route_copy,
         .move = route_move,
         .exchange = route_exchange,

@@ -100,6 +100,12 @@ typedef struct {
                         lp_error *err);
 
     /*
+     * Deletes an object only if it is still the one that a listing showed; else LP_CONFLICT.
+     * LP_REFUSED where the store has no such condition.
+     */
+    lp_status (*remove_unchanged)(lp_store *store, const lp_object *listed, lp_error *err);
+
+    /*
      * Gives an object a second name within its store, atomically, without its bytes passing through
      * us. `to` must be absent. On local disk the two names share the file, and the new one is not
      * yet durable. LP_REFUSED if the store cannot: see lp_store_copy.

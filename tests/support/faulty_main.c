@@ -261,6 +261,14 @@ static lp_status faulty_copy(lp_store *store, const lp_object *from, const char 
     return after(&call, real->ops->copy(real, from, to, err), err);
 }
 
+static lp_status faulty_remove_unchanged(lp_store *store, const lp_object *listed, lp_error *err)
+{
+    lp_store *real = real_store(store);
+    const store_call call = call_on(store, "remove", listed->location);
+    LP_TRY(before(&call, err));
+    return after(&call, real->ops->remove_unchanged(real, listed, err), err);
+}
+
 static lp_status faulty_move(lp_store *store, const char *from, const char *to, lp_error *err)
 {
     lp_store *real = real_store(store);
@@ -321,6 +329,7 @@ static const lp_store_ops FAULTY_OPS = {
     .replace = faulty_replace,
     .upload = faulty_upload_start,
     .remove = faulty_remove,
+    .remove_unchanged = faulty_remove_unchanged,
     .copy = faulty_copy,
     .move = faulty_move,
     .exchange = faulty_exchange,

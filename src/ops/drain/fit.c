@@ -5,9 +5,10 @@
 
 #include "model/carry.h"
 #include "model/sql_literal.h"
+#include "table/folder/folder.h"
 
 typedef struct {
-    const lp_table *staging;
+    lp_table *staging;
     const lp_table *table;
     const lp_write_spec *origin;
     lp_arena *arena;
@@ -97,12 +98,26 @@ static lp_status fit_absent(const fitter *self, lp_field *field)
 
 static lp_status fit_field(const fitter *self, lp_field *field, const lp_field *staged);
 
+/* NULL unless the column is one that only the names of a folder's directories hold. */
+static const lp_folder_key *key_of(const fitter *self, const lp_field *staged)
+{
+    const lp_folder *folder = lp_folder_of(self->staging);
+    for (size_t i = 0; folder && i < folder->layout.keys.count; i++) {
+        if (folder->base.spec->fields[i].source_id == staged->id &&
+            !folder->layout.keys.items[i].stored) {
+            return &folder->layout.keys.items[i];
+        }
+    }
+    return NULL;
+}
+
 static lp_status check_all_placed(const fitter *self, const lp_field *field, const lp_field *staged)
 {
     for (size_t i = 0; i < staged->child_count; i++) {
         const lp_field *theirs = &staged->children[i];
         const lp_field *ours = lp_field_child(field, theirs->name);
-        if (theirs->type.kind != LP_TYPE_VOID &&
+        const lp_folder_key *key = key_of(self, theirs);
+        if (theirs->type.kind != LP_TYPE_VOID && !(key && key->is_plain) &&
             (!ours || !ours->origin || ours->origin->id != theirs->id)) {
             return lp_refuse_column(self->staging->schema, theirs->id, self->err,
                                     "of staging is not in the table, so its values would be lost; "
@@ -136,18 +151,6 @@ static lp_status fit_children(const fitter *self, lp_field *field, const lp_fiel
     return is_struct ? check_all_placed(self, field, staged) : LP_OK;
 }
 
-/* The type of a folder's name is only a guess, so its text decides, file by file. */
-static bool is_spelled(const fitter *self, const lp_field *staged)
-{
-    const lp_partition_spec *spec = self->staging->spec;
-    for (size_t i = 0; !self->staging->ops->read_stamp && i < spec->field_count; i++) {
-        if (spec->fields[i].source_id == staged->id) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static lp_status fit_field(const fitter *self, lp_field *field, const lp_field *staged)
 {
     /* The table's initial default is for its old rows, and these are new. */
@@ -161,8 +164,9 @@ static lp_status fit_field(const fitter *self, lp_field *field, const lp_field *
     }
     const lp_field *as_stored = lp_schema_find_id(self->origin->schema, staged->id);
     field->origin = as_stored ? as_stored : staged;
-    const bool fits = is_spelled(self, staged) ? lp_type_value_kind(&field->type) != LP_VALUE_NULL
-                                               : lp_type_carries(&staged->type, &field->type);
+    /* The type of a directory's name is only a guess, so its text decides, file by file. */
+    const bool fits = key_of(self, staged) ? lp_type_value_kind(&field->type) != LP_VALUE_NULL
+                                           : lp_type_carries(&staged->type, &field->type);
     if (!fits) {
         return refuse_type(self, field);
     }
@@ -205,7 +209,12 @@ lp_status lp_fit_make(lp_table *staging, lp_table *table, lp_arena *arena, lp_fi
                       lp_error *err)
 {
     const fitter self = {staging, table, &out->origin, arena, err};
-    LP_TRY(staging->ops->write_spec(staging, &out->origin, err));
+    if (lp_folder_of(staging)) {
+        out->origin = (lp_write_spec){
+            .schema = staging->schema, .matching = LP_MATCH_BY_NAME, .spark_calendars = true};
+    } else {
+        LP_TRY(staging->ops->write_spec(staging, &out->origin, err));
+    }
     LP_TRY(table->ops->write_spec(table, &out->spec, err));
     out->spec.origin = &out->origin;
     LP_TRY(list_columns(&self, out));

@@ -6,6 +6,7 @@
 
 #include "model/carry.h"
 #include "ops/result.h"
+#include "table/folder/folder.h"
 
 /* ---- Planning ---- */
 
@@ -33,8 +34,9 @@ static lp_status derive_partition(lp_load *load, const lp_partition *staged,
         const lp_partition_field *field = &spec->fields[i];
         const lp_field *column = lp_schema_find_id(&load->fit.schema, field->source_id);
         const size_t place = find_identity(staged, column ? column->origin : NULL);
-        /* A null is left to the rewrite, which knows whether the column may have one. */
+        /* A null that the column may not have is left to the rewrite, which refuses it. */
         if (!column || place == staged->spec->field_count ||
+            (load->overriding && lp_schema_find_id(load->overriding, column->origin->id)) ||
             !lp_transform_fits(field->transform, &column->type) ||
             (column->required && staged->values[place].kind == LP_VALUE_NULL)) {
             return LP_OK;
@@ -96,6 +98,8 @@ static lp_status plan_tasks(lp_load *load, const lp_file_list *files, lp_error *
 lp_status lp_load_plan(lp_load *load, lp_staging *staging, lp_table *table, int64_t target_size,
                        lp_error *err)
 {
+    const lp_folder *folder = lp_folder_of(staging->table);
+    load->overriding = folder ? folder->data_schema : NULL;
     load->table = table;
     LP_TRY(lp_row_checks_compile(table, &load->arena, &load->checks, err));
     LP_TRY(lp_fit_make(staging->table, table, &load->arena, &load->fit, err));

@@ -13,6 +13,7 @@
 typedef struct {
     lp_arena arena;
     lp_table *table;
+    const lp_field *overriding; /* a folder's stored columns, which win over its names; or NULL */
     lp_fit fit;
     lp_row_checks checks;
     lp_repartition repartition;

@@ -5,22 +5,14 @@
 #include "plan/select.h"
 #include "store/location.h"
 
-static void forget_survey(lp_staging *staging)
+void lp_staging_replace_table(lp_staging *staging, lp_table *table)
 {
     lp_map_release(&staging->identities);
     lp_arena_release(&staging->arena);
     memset(&staging->files, 0, sizeof staging->files);
     memset(&staging->left, 0, sizeof staging->left);
-}
-
-lp_status lp_staging_reopen(lp_staging *staging, lp_error *err)
-{
-    lp_table *newest;
-    forget_survey(staging);
-    LP_TRY(staging->table->ops->reopen(staging->table, LP_VERSION_HEAD, &newest, err));
     lp_table_close(staging->table);
-    staging->table = newest;
-    return LP_OK;
+    staging->table = table;
 }
 
 static int oldest_first(const void *left, const void *right)
@@ -60,13 +52,6 @@ void lp_staging_report_left(const lp_staging *staging)
         lp_json_set_text(arena, item, "location", staging->left.items[i].file->location);
         lp_json_set_text(arena, item, "reason", staging->left.items[i].reason);
     }
-}
-
-void lp_staging_close(lp_staging *staging)
-{
-    forget_survey(staging);
-    lp_table_close(staging->table);
-    staging->table = NULL;
 }
 
 const char *lp_staged_path(const lp_table *table, const lp_data_file *file)

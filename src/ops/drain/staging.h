@@ -39,23 +39,22 @@ struct lp_staging {
     lp_arena arena;
     lp_file_list files; /* oldest first */
     LP_LIST(lp_kept_file) left;
-    lp_map identities; /* in a folder: location to lp_taken_file */
+    lp_map identities; /* in a folder: by location */
 
     int64_t files_removed;
 };
 
 extern const lp_staging_ops lp_staging_table_ops;
+extern const lp_staging_ops lp_staging_folder_ops;
 
-/* Forgets the survey, and puts the newest version in place of `table`. */
-lp_status lp_staging_reopen(lp_staging *staging, lp_error *err);
+/* Closes `table`, and forgets its survey. NULL closes the staging area. */
+void lp_staging_replace_table(lp_staging *staging, lp_table *table);
 
 /* Lists the table's files, and sorts them into `files` and `left`. */
 lp_status lp_staging_list(lp_staging *staging, lp_error *err);
 
 /* Puts `left` in the call's result. */
 void lp_staging_report_left(const lp_staging *staging);
-
-void lp_staging_close(lp_staging *staging);
 
 /* How a receipt names a file, so that it holds if staging is reached by another path. */
 const char *lp_staged_path(const lp_table *table, const lp_data_file *file);

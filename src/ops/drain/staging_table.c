@@ -6,9 +6,17 @@
 
 enum { MOST_ATTEMPTS = 8 };
 
+static lp_status reopen(lp_staging *staging, lp_error *err)
+{
+    lp_table *newest;
+    LP_TRY(staging->table->ops->reopen(staging->table, LP_VERSION_HEAD, &newest, err));
+    lp_staging_replace_table(staging, newest);
+    return LP_OK;
+}
+
 static lp_status survey(lp_staging *staging, bool dry_run, lp_error *err)
 {
-    LP_TRY(lp_staging_reopen(staging, err));
+    LP_TRY(reopen(staging, err));
     lp_table *table = staging->table;
     LP_TRY(table->ops->check_writable(table, err));
     if (table->append_only) {
@@ -100,7 +108,7 @@ static lp_status empty_once(lp_staging *staging, const lp_receipt *receipt, lp_e
 {
     int64_t emptied;
     bool is_open;
-    LP_TRY(lp_staging_reopen(staging, err));
+    LP_TRY(reopen(staging, err));
     lp_table *table = staging->table;
     LP_TRY(table->ops->read_stamp(table, LP_STAMP_EMPTIED, &emptied, err));
     LP_TRY(lp_receipt_is_open(table->store, staging->root, receipt->number, &is_open, err));

@@ -3,6 +3,8 @@
  */
 #include "store/aws/s3.h"
 
+#include <stdio.h>
+
 #include "base/map.h"
 #include "base/units.h"
 #include "codec/crypto.h"
@@ -35,6 +37,13 @@ static void describe_new_object(const lp_object_store *store, lp_http_call *call
     lp_http_set_header(call, "content-type", "application/octet-stream");
     add_headers(call, &s3_of(store)->creation_headers);
     add_headers(call, &s3_of(store)->customer_key_headers);
+}
+
+/* Services differ in where they quote an ETag. Zero if there is none. */
+static uint32_t stamp_of(const char *tag)
+{
+    tag += *tag == '"';
+    return lp_murmur3(lp_cursor_of(tag, strcspn(tag, "\"")));
 }
 
 static lp_status read_object(lp_object_store *store, lp_http_call *call, const lp_address *address,
@@ -92,7 +101,7 @@ static lp_status add_listed(lp_http_call *call, const lp_xml *entry, bool is_enc
     if (!key || !is_whole) {
         return lp_fail(err, LP_IO, "the listing has an entry without a key, a size or a time");
     }
-    object.stamp = lp_murmur3(lp_cursor_of_text(lp_xml_text_or(entry, "ETag", "")));
+    object.stamp = stamp_of(lp_xml_text_or(entry, "ETag", ""));
     object.location = is_encoded ? lp_url_decode(&call->arena, lp_cursor_of_text(key), true) : key;
     LP_TRY_ALLOC(object.location && LP_PUSH(&call->arena, &page->objects, object), err);
     return LP_OK;
@@ -266,6 +275,33 @@ static lp_status remove_singly(lp_object_store *store, lp_http_call *call,
     return first_failure;
 }
 
+/* A listing keeps only a hash of the ETag. The look also guards where the condition is ignored. */
+static lp_status remove_unchanged(lp_object_store *store, lp_http_call *call,
+                                  const lp_address *address, const lp_object *listed, lp_error *err)
+{
+    lp_object now = {0};
+    char tag[256];
+    LP_TRY(head_object(store, call, address, &now, err));
+    const char *header = lp_http_reply_header(call, "etag");
+    snprintf(tag, sizeof tag, "%s", header ? header : "");
+    if (now.size != listed->size || now.modified_ms / 1000 != listed->modified_ms / 1000) {
+        return lp_fail(err, LP_CONFLICT, "it was written again");
+    }
+    if (!tag[0] || listed->stamp == 0) {
+        return lp_fail(err, LP_REFUSED, "the service gives it no ETag");
+    }
+    if (stamp_of(tag) != listed->stamp) {
+        return lp_fail(err, LP_CONFLICT, "it was written again");
+    }
+    lp_s3_request request = request_for("DELETE", address);
+    lp_http_release(call);
+    lp_http_set_header(call, "if-match", tag);
+    const lp_status status = lp_s3_send(store, call, &request, err);
+    return call->status == 412 || call->status == 409 ? LP_CONFLICT
+           : call->status == 501                      ? LP_REFUSED
+                                                      : status;
+}
+
 /* A key counts as gone only if the reply says so. */
 static lp_status read_removals(const lp_xml *reply, const lp_address *addresses, size_t count,
                                bool *removed, lp_map *by_key, lp_error *err)
@@ -348,6 +384,7 @@ lp_status lp_s3_store_open(lp_context *context, const lp_properties *settings, l
         .finish_parts = finish_parts,
         .abort_parts = abort_parts,
         .remove = remove_objects,
+        .remove_unchanged = remove_unchanged,
         .copy = copy_object,
         .spell_root = spell_root,
         .destroy = destroy,
