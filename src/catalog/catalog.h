@@ -47,6 +47,13 @@ typedef struct {
                       lp_error *err);
 
     /*
+     * Lists every table, and beside each name its current metadata location. A catalog that cannot
+     * tell them all in one request leaves this out.
+     */
+    lp_status (*list_heads)(lp_catalog *catalog, lp_arena *arena, lp_texts *names, lp_texts *heads,
+                            lp_error *err);
+
+    /*
      * Where a table lies that is opened by its location and not by `load`, such as a Delta table;
      * else NULL. A catalog that has only Iceberg tables leaves this out.
      */

@@ -12,7 +12,7 @@
 
 enum { FORMAT_VERSION = 1, LARGEST_FILE = 1024 * 1024 };
 
-static const char *const SECTIONS[] = {"catalog", "default-catalog", "storage", "version"};
+static const char *const SECTIONS[] = {"catalog", "default-catalog", "policies", "storage", "version"};
 
 static const char *variable(const char *name)
 {
@@ -105,7 +105,7 @@ static lp_status flatten(lp_arena *arena, const char *prefix, const lp_json *map
             LP_TRY(flatten(arena, key, member->value, is_ours, out, err));
             continue;
         }
-        LP_TRY(is_ours ? lp_config_check_key(key, err) : LP_OK);
+        LP_TRY(is_ours ? lp_yaml_note_line(member->value, lp_config_check_key(key, err), err) : LP_OK);
         const char *text = lp_json_as_text(member->value);
         if (!text && is_ours) {
             return lp_fail(err, LP_USAGE, "%s must be text, not a list", key);
@@ -153,6 +153,9 @@ static lp_status add_section(lp_config *config, const lp_json_member *section, b
                            "commit-safety is a promise about certain tables' writers: set it in "
                            "their catalog, not in storage");
         }
+    } else if (is_ours && is_same_name(key, "policies")) {
+        LP_TRY(need_map(value, "policies", err));
+        config->policies = value;
     } else if (is_ours && is_same_name(key, "version")) {
         if (!text || strtol(text, NULL, 10) != FORMAT_VERSION) {
             return lp_fail(err, LP_USAGE, "this lakepack reads version %d only", FORMAT_VERSION);
@@ -160,7 +163,7 @@ static lp_status add_section(lp_config *config, const lp_json_member *section, b
     } else if (is_ours) {
         lp_error_set(err, "there is no key '%s' at the top", section->key);
         lp_names_note("the keys there are", section->key, SECTIONS, LP_COUNT(SECTIONS), err);
-        return LP_USAGE;
+        return lp_yaml_note_line(value, LP_USAGE, err);
     }
     return LP_OK;
 }
@@ -169,6 +172,7 @@ static lp_status add_section(lp_config *config, const lp_json_member *section, b
 static lp_status add_file(lp_config *config, const char *path, bool is_ours, lp_error *err)
 {
     LP_TRY_ALLOC(path, err);
+    config->path = is_ours ? path : NULL;
     lp_json *root = NULL;
     lp_status status = read_file(path, &config->arena, &root, err);
     if (status == LP_OK) {

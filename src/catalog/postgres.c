@@ -206,6 +206,7 @@ const lp_catalog_backend lp_postgres_backend = {
     .size = sizeof(postgres_catalog),
     .open = open_catalog,
     .ops = {.list = lp_sql_catalog_list,
+            .list_heads = lp_sql_catalog_list_heads,
             .load = lp_sql_catalog_load,
             .commit = lp_sql_catalog_commit,
             .register_table = lp_sql_catalog_register},

@@ -54,6 +54,18 @@ lp_status lp_sql_catalog_list(lp_catalog *catalog, const char *prefix, lp_arena 
     return add_names(&cells, false, arena, names, err);
 }
 
+lp_status lp_sql_catalog_list_heads(lp_catalog *catalog, lp_arena *arena, lp_texts *names,
+                                    lp_texts *heads, lp_error *err)
+{
+    const lp_sql_catalog *self = (lp_sql_catalog *)catalog;
+    lp_texts cells;
+    LP_TRY(select_tables(self, self->catalog_name, NULL, arena, &cells, err));
+    for (size_t i = 0; i < cells.count; i += COLUMNS) {
+        LP_TRY_ALLOC(LP_PUSH(arena, heads, cells.items[i + LOCATION]), err);
+    }
+    return add_names(&cells, false, arena, names, err);
+}
+
 static lp_status report_absent(const lp_sql_catalog *catalog, const char *name, lp_arena *arena,
                                lp_error *err)
 {

@@ -42,6 +42,8 @@ lp_status lp_sql_catalog_start(lp_sql_catalog *catalog, const char *columns_stat
 
 lp_status lp_sql_catalog_list(lp_catalog *catalog, const char *prefix, lp_arena *arena,
                               lp_texts *names, lp_error *err);
+lp_status lp_sql_catalog_list_heads(lp_catalog *catalog, lp_arena *arena, lp_texts *names,
+                                    lp_texts *heads, lp_error *err);
 lp_status lp_sql_catalog_load(lp_catalog *catalog, const char *name, lp_arena *arena,
                               lp_catalog_table *out, lp_error *err);
 lp_status lp_sql_catalog_commit(lp_catalog *catalog, const lp_catalog_table *base,

@@ -50,6 +50,7 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
     LP_TRY(lp_pool_create(LP_MIN(LP_MAX(io_threads, FEWEST_IO_THREADS), MOST_IO_THREADS),
                           &context->io, err));
     LP_TRY(lp_store_open(context, &session->config->storage, &session->store, err));
+    session->wrap_store = wrap_store;
     if (wrap_store) {
         LP_TRY_ALLOC(session->store = wrap_store(session->store), err);
     }

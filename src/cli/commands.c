@@ -2,9 +2,11 @@
 
 #include "ops/registry.h"
 #include "server/commands.h"
+#include "service/auto.h"
 
 /* clang-format off */
 static const lp_operation *const front_ends[] = {
+    &lp_auto_operation,
     &lp_token_operation,
     NULL,
 };

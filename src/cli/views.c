@@ -4,6 +4,7 @@
 
 #include "ops/registry.h"
 #include "server/commands.h"
+#include "service/auto.h"
 
 static lp_words put_in_words(const lp_json *object, const char *key,
                              const char *(*format)(int64_t, char[LP_UNIT_TEXT_SIZE]))
@@ -114,6 +115,7 @@ static const lp_view views[] = {
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},
     {&lp_convert_operation, .show = lp_view_convert},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
+    {&lp_auto_operation, .show = lp_view_auto},
     {&lp_token_operation, .show = lp_view_token},
     {&lp_drain_operation, .show = lp_view_drain},
     {&lp_demo_operation, .show = show_demo},

@@ -31,6 +31,7 @@ void lp_view_convert(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore_preview(const lp_json *result, lp_screen *screen);
 
+void lp_view_auto(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_token(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_serve(const lp_json *result, bool succeeded, lp_screen *screen);
 

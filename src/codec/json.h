@@ -33,6 +33,7 @@ struct lp_json {
     lp_json_kind kind;
     bool boolean;
     bool incomplete; /* a member could not be added */
+    uint16_t line;   /* of its key, if it came from YAML; else zero */
     union {
         struct {
             const char *text; /* a string or a number, followed by a NUL; may also hold NULs */

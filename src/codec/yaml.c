@@ -53,6 +53,7 @@ static lp_status convert_map(converter *c, const yaml_node_t *node, int depth, l
         }
         lp_json *value;
         LP_TRY(convert(c, pair->value, depth + 1, &value, err));
+        value->line = key->start_mark.line < UINT16_MAX ? (uint16_t)(key->start_mark.line + 1) : 0;
         if (strcmp(name, "<<") == 0) {
             merged = value;
         } else {
@@ -180,4 +181,12 @@ lp_status lp_yaml_parse(lp_cursor text, lp_arena *arena, lp_json **out, lp_error
     const lp_status status = read_documents(&parser, text, arena, out, err);
     yaml_parser_delete(&parser);
     return status == LP_OK && *out ? lp_json_check(*out, err) : status;
+}
+
+lp_status lp_yaml_note_line(const lp_json *member, lp_status status, lp_error *err)
+{
+    if (status != LP_OK && member->line > 0) {
+        lp_error_note(err, "at line %d", member->line);
+    }
+    return status;
 }

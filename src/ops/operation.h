@@ -148,6 +148,9 @@ typedef struct {
     lp_row_sink *rows;       /* may be NULL */
     lp_confirmer *confirmer; /* NULL if there is nobody to ask */
 
+    /* What was put around `store`, and belongs around any other that is opened. May be NULL. */
+    lp_store *(*wrap_store)(lp_store *store);
+
     /*
      * Set for requests from a network. They reach only the tables of configured catalogs, and
      * only the operations and parameters that are marked `remote`.

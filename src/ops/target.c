@@ -223,6 +223,7 @@ lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_ses
     *out = (lp_session){.context = session->context,
                         .store = session->store,
                         .config = config,
+                        .wrap_store = session->wrap_store,
                         .is_confined = true};
     if (!session->catalog) {
         LP_TRY(check_readable(given, err));
@@ -240,6 +241,7 @@ lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_ses
     config->catalogs.count = config->catalogs.capacity = 1;
     config->default_catalog = only->name;
     config->pyiceberg_fault = NULL;
+    config->narrowed_to = session->catalog;
     return LP_OK;
 }
 

@@ -40,7 +40,12 @@ void lp_service_close(lp_service *service);
  * What does not apply is null.
  */
 
-/* Durably queues a request. It runs confined, if the service's session is. */
+enum { LP_MOST_QUEUED_REQUESTS = 256 };
+
+/*
+ * Durably queues a request. It runs confined, if the service's session is.
+ * LP_CONFLICT if the queue is full.
+ */
 lp_status lp_service_submit(lp_service *service, const lp_request *request, int64_t *id,
                             lp_error *err);
 
@@ -52,7 +57,10 @@ lp_status lp_service_wait(lp_service *service, int64_t id, lp_arena *arena, lp_j
 lp_status lp_service_job(lp_service *service, int64_t id, lp_arena *arena, lp_json **out,
                          lp_error *err);
 
-/* An array, newest first, of one table's jobs or for NULL of all. */
+/*
+ * An array, newest first, of one table's jobs or for NULL of all. Here, for the observer and in
+ * scheduled jobs, a result's long lists are null.
+ */
 lp_status lp_service_jobs(lp_service *service, const char *table, size_t limit, lp_arena *arena,
                           lp_json **out, lp_error *err);
 
@@ -66,7 +74,7 @@ lp_status lp_service_cancel(lp_service *service, int64_t id, lp_error *err);
 lp_status lp_service_policy(lp_service *service, const char *scope, lp_arena *arena, lp_json **out,
                             lp_error *err);
 
-/* Replaces what is set at a scope. LP_USAGE names the key that is wrong. */
+/* Replaces what is set at a scope. LP_USAGE names the key that is wrong; LP_REFUSED, one that a confined session may not set. What the config file sets there still fills the gaps. */
 lp_status lp_service_set_policy(lp_service *service, const char *scope, const lp_json *policy,
                                 lp_error *err);
 
@@ -76,13 +84,14 @@ lp_json *lp_service_policy_schema(lp_arena *arena);
 /*
  * Every table of the configured catalogs, as last measured: {tables: [{table, catalog, schema,
  * name, format, files, bytes, rows, average_file_size, health, reclaimable_bytes, files_saved,
- * bytes_saved, measured_at, enabled, error}], warnings}. It opens no table.
+ * bytes_saved, bytes_reclaimed, measured_at, enabled, error}], warnings}. It opens no table, but
+ * just after the start it gives the first survey a few seconds to end.
  */
 lp_status lp_service_tables(lp_service *service, lp_arena *arena, lp_json **out, lp_error *err);
 
 /*
  * A table's measurements, oldest first: {measurements: [{time, files, bytes, average_file_size,
- * health, operation}]}. The operation is the maintenance that had just run, or null.
+ * health, operation, changed}]}. The operation is the maintenance that had just run, or null.
  */
 lp_status lp_service_measurements(lp_service *service, const char *table, lp_arena *arena,
                                   lp_json **out, lp_error *err);

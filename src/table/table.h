@@ -224,6 +224,12 @@ lp_status lp_table_open_versioned(lp_context *context, lp_store *store, const ch
                                   lp_table **out, lp_error *err);
 
 /*
+ * A number that changes whenever the table at a location does. It comes from listing the table's
+ * versions, or a plain folder's files, and reads none of them.
+ */
+lp_status lp_table_read_head(lp_store *store, const char *location, uint64_t *out, lp_error *err);
+
+/*
  * Makes a table of the named format in one atomic step, and opens it unless `out` is NULL.
  * LP_REFUSED if one is there.
  */

@@ -4,6 +4,8 @@
  * LAKEPACK_FAULT_FD names an inherited socket, whose other end is support/faults.py. We send
  *     PHASE OPERATION STATUS LOCATION_BYTES BODY_BYTES\n LOCATION BODY
  * and wait for one word: a status to report, "cut" to shorten a read, or "go".
+ *
+ * LAKEPACK_CLOCK_OFFSET_MS shifts the time of day, so that a test can let days pass.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -11,15 +13,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/cli.h"
 
 typedef struct {
     lp_store store;
     lp_store *real;
+} faulty_store;
+
+/* Shared by every store of the process. */
+static struct {
     pthread_mutex_t lock; /* one question at a time: a paused call holds back all others */
     FILE *questions;
     FILE *answers;
-} faulty_store;
+} test = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 typedef struct {
     lp_upload upload;
@@ -61,18 +68,17 @@ static _Noreturn void give_up(const char *reason)
 static void ask(const store_call *call, const char *phase, lp_status status,
                 char answer[ANSWER_SIZE])
 {
-    faulty_store *self = call->owner;
-    pthread_mutex_lock(&self->lock);
-    FILE *questions = self->questions;
+    pthread_mutex_lock(&test.lock);
+    FILE *questions = test.questions;
     fprintf(questions, "%s %s %s %zu %zu\n%s", phase, call->operation, STATUS_NAMES[status],
             strlen(call->location), call->body.len, call->location);
     if (call->body.len > 0) {
         fwrite(call->body.data, 1, call->body.len, questions);
     }
-    if (fflush(questions) != 0 || !fgets(answer, ANSWER_SIZE, self->answers)) {
+    if (fflush(questions) != 0 || !fgets(answer, ANSWER_SIZE, test.answers)) {
         give_up("the test has gone");
     }
-    pthread_mutex_unlock(&self->lock);
+    pthread_mutex_unlock(&test.lock);
     answer[strcspn(answer, "\n")] = '\0';
 }
 
@@ -314,9 +320,6 @@ static void faulty_destroy(lp_store *store)
 {
     faulty_store *self = (faulty_store *)store;
     self->real->ops->destroy(self->real);
-    fclose(self->questions);
-    fclose(self->answers);
-    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
@@ -342,27 +345,36 @@ static const lp_store_ops FAULTY_OPS = {
 
 static lp_store *wrap_store(lp_store *real)
 {
-    const char *setting = getenv("LAKEPACK_FAULT_FD");
-    if (!setting) {
-        give_up("LAKEPACK_FAULT_FD is not set");
-    }
-    const int socket = (int)strtol(setting, NULL, 10);
     faulty_store *self = calloc(1, sizeof *self);
     if (!self) {
         give_up("out of memory");
     }
     self->store.ops = &FAULTY_OPS;
     self->real = real;
-    self->questions = fdopen(dup(socket), "w");
-    self->answers = fdopen(dup(socket), "r");
-    if (!self->questions || !self->answers) {
+    return &self->store;
+}
+
+static void connect_to_test(int socket)
+{
+    test.questions = fdopen(dup(socket), "w");
+    test.answers = fdopen(dup(socket), "r");
+    if (!test.questions || !test.answers) {
         give_up("LAKEPACK_FAULT_FD is not an open socket");
     }
-    pthread_mutex_init(&self->lock, NULL);
-    return &self->store;
 }
 
 int main(int argc, char **argv)
 {
-    return lp_cli_main(argc, argv, wrap_store);
+    const char *socket = getenv("LAKEPACK_FAULT_FD");
+    const char *offset = getenv("LAKEPACK_CLOCK_OFFSET_MS");
+    if (!socket && !offset) {
+        give_up("neither LAKEPACK_FAULT_FD nor LAKEPACK_CLOCK_OFFSET_MS is set");
+    }
+    if (socket) {
+        connect_to_test((int)strtol(socket, NULL, 10));
+    }
+    if (offset) {
+        lp_clock_set_offset_ms(strtoll(offset, NULL, 10));
+    }
+    return lp_cli_main(argc, argv, socket ? wrap_store : NULL);
 }
