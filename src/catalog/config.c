@@ -12,7 +12,8 @@
 
 enum { FORMAT_VERSION = 1, LARGEST_FILE = 1024 * 1024 };
 
-static const char *const SECTIONS[] = {"catalog", "default-catalog", "policies", "storage", "version"};
+static const char *const SECTIONS[] = {"catalog", "default-catalog", "policies", "storage",
+                                       "version"};
 
 static const char *variable(const char *name)
 {
@@ -105,7 +106,8 @@ static lp_status flatten(lp_arena *arena, const char *prefix, const lp_json *map
             LP_TRY(flatten(arena, key, member->value, is_ours, out, err));
             continue;
         }
-        LP_TRY(is_ours ? lp_yaml_note_line(member->value, lp_config_check_key(key, err), err) : LP_OK);
+        LP_TRY(is_ours ? lp_yaml_note_line(member->value, lp_config_check_key(key, err), err)
+                       : LP_OK);
         const char *text = lp_json_as_text(member->value);
         if (!text && is_ours) {
             return lp_fail(err, LP_USAGE, "%s must be text, not a list", key);

@@ -19,9 +19,9 @@ typedef struct {
     lp_arena arena;
     LP_LIST(lp_catalog_config) catalogs;
     const char *default_catalog;
-    lp_properties storage; /* for every location */
+    lp_properties storage;   /* for every location */
     const lp_json *policies; /* by scope, as written, for the service to check; may be NULL */
-    const char *path; /* of our own file, for messages */
+    const char *path;        /* of our own file, for messages */
     const char *narrowed_to; /* the --catalog that left only one of the catalogs, or NULL */
 
     /* Why .pyiceberg.yaml could not be read, which concerns only those who name a catalog. */

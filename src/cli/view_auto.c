@@ -22,8 +22,10 @@ static void add_outcome(lp_grid *grid, const lp_json *job)
     } else if (strcmp(operation, "vacuum") == 0) {
         lp_grid_add(grid, "deleted %s, %s", lp_words_counted(result, "file_count", "file").text,
                     lp_words_size(result, "total_bytes").text);
-    } else if (lp_json_integer_or(result, "files_removed", 0) > 0 && !strcmp(operation, "optimize")) {
-        lp_grid_add(grid, "rewrote %s into %s", lp_words_counted(result, "files_removed", "file").text,
+    } else if (lp_json_integer_or(result, "files_removed", 0) > 0 &&
+               !strcmp(operation, "optimize")) {
+        lp_grid_add(grid, "rewrote %s into %s",
+                    lp_words_counted(result, "files_removed", "file").text,
                     lp_words_count(result, "files_added").text);
     } else {
         lp_grid_add(grid, "done");

@@ -19,7 +19,8 @@ static const lp_result_column columns[] = {
     {"enabled_count", LP_COLUMN_INTEGER, "Those whose policy is switched on"},
     {"measured_count", LP_COLUMN_INTEGER, "Those that were new or had changed, and were opened"},
     {"due", LP_COLUMN_LIST, "The jobs that this pass queued, or would"},
-    {"skipped", LP_COLUMN_LIST, "What had its turn but needs no job, or waits for a retry, and why"},
+    {"skipped", LP_COLUMN_LIST,
+     "What had its turn but needs no job, or waits for a retry, and why"},
     {"jobs", LP_COLUMN_LIST, "The jobs that this process ran to their end"},
     {"problems", LP_COLUMN_LIST, "Catalogs and tables with a policy that could not be read"},
     {"failed_count", LP_COLUMN_INTEGER, "Failed jobs and problems"},
@@ -79,7 +80,8 @@ static lp_status judge(lp_call *call, const lp_json *jobs, const lp_json *proble
 
 static lp_status run_pass(lp_call *call, const lp_session *session, lp_error *err)
 {
-    collector ended = {{collect}, PTHREAD_MUTEX_INITIALIZER, call->arena, lp_json_array(call->arena)};
+    collector ended = {
+        {collect}, PTHREAD_MUTEX_INITIALIZER, call->arena, lp_json_array(call->arena)};
     lp_pass pass = {.context = session->context,
                     .arena = call->arena,
                     .is_survey = true,

@@ -62,12 +62,8 @@ static lp_status read_advice(const lp_json *advice, lp_arena *arena, lp_measurem
 lp_status lp_gauge_measure(const lp_session *session, const lp_target *table, uint64_t head,
                            lp_arena *arena, lp_measurement *out, lp_error *err)
 {
-    const lp_operation *advise = lp_operation_find("advise");
-    if (!advise) {
-        return lp_fail(err, LP_REFUSED, "there is no operation advise");
-    }
     lp_request request;
-    lp_request_init(&request, advise);
+    lp_request_init(&request, &lp_advise_operation);
     LP_TRY(lp_request_set(&request, "table", table->name, err));
     lp_arena scratch = {0};
     lp_json *advice;

@@ -57,7 +57,8 @@ struct lp_service {
 
 /* ---- service.c ---- */
 
-/* With the lock held: waits for a change, but no longer than this, since other processes tell none. */
+/* With the lock held: waits for a change, but no longer than this, since other processes tell none.
+ */
 void lp_service_doze(lp_service *service, int64_t milliseconds);
 
 /* Takes the lock and begins a transaction. Call lp_service_end after a failure too. */

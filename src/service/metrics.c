@@ -27,7 +27,8 @@ static const table_metric TABLE_METRICS[] = {
 
 static void write_header(lp_buffer *out, const char *name, const char *type, const char *help)
 {
-    lp_buffer_format(out, "# HELP lakepack_%s %s.\n# TYPE lakepack_%s %s\n", name, help, name, type);
+    lp_buffer_format(out, "# HELP lakepack_%s %s.\n# TYPE lakepack_%s %s\n", name, help, name,
+                     type);
 }
 
 /* One byte that is not UTF-8 would fail the whole scrape, so such a name is spelt in hex. */
@@ -111,7 +112,8 @@ static void write_jobs(lp_buffer *out, const lp_job_totals *totals)
     }
 }
 
-static lp_status write_metrics(lp_service *service, lp_arena *scratch, lp_buffer *out, lp_error *err)
+static lp_status write_metrics(lp_service *service, lp_arena *scratch, lp_buffer *out,
+                               lp_error *err)
 {
     lp_json *lake;
     lp_job_totals totals;

@@ -15,8 +15,8 @@ typedef struct {
     lp_pass *pass;
     const lp_rulebook *book;
     lp_catalog_survey survey;
-    lp_ruling ruling;           /* the catalog's */
-    lp_texts staging;           /* the names and locations that policies drain */
+    lp_ruling ruling;                     /* the catalog's */
+    lp_texts staging;                     /* the names and locations that policies drain */
     const lp_surveyed_table *last_of_top; /* NULL if `top` leaves none out */
 } catalog_pass;
 
@@ -124,7 +124,8 @@ static bool is_staging(catalog_pass *c, const lp_surveyed_table *table)
         location = "";
     }
     for (size_t i = 0; i < c->staging.count; i++) {
-        if (!strcmp(c->staging.items[i], location) || !strcmp(c->staging.items[i], table->scope.name)) {
+        if (!strcmp(c->staging.items[i], location) ||
+            !strcmp(c->staging.items[i], table->scope.name)) {
             return true;
         }
     }
@@ -145,7 +146,8 @@ static excuse find_excuse(catalog_pass *c, const lp_surveyed_table *table, lp_ch
         if (rows != LP_UNKNOWN && rows < lp_json_integer_or(policy, "min_rows", 0)) {
             return (excuse){"few_rows", "it has fewer rows than min_rows"};
         }
-        if (c->last_of_top && !table->ruling.is_chosen && larger_first(&table, &c->last_of_top) > 0) {
+        if (c->last_of_top && !table->ruling.is_chosen &&
+            larger_first(&table, &c->last_of_top) > 0) {
             return (excuse){"not_in_top", "it is not among the largest tables"};
         }
         if (is_staging(c, table)) {
@@ -168,7 +170,8 @@ static lp_json *report(lp_pass *pass, lp_json *list, const lp_surveyed_table *ta
     return entry;
 }
 
-static void report_skipped(lp_pass *pass, const lp_surveyed_table *table, lp_chore chore, excuse why)
+static void report_skipped(lp_pass *pass, const lp_surveyed_table *table, lp_chore chore,
+                           excuse why)
 {
     lp_json *entry = report(pass, pass->skipped, table, chore);
     lp_json_set_text(pass->arena, entry, "reason", why.reason);
@@ -347,7 +350,8 @@ static lp_status pass_over_catalog(lp_service *service, lp_pass *pass, const lp_
                                    const lp_served_catalog *catalog, lp_error *err)
 {
     lp_session session;
-    catalog_pass c = {.pass = pass, .book = book, .survey = {service, catalog, &session, pass->is_dry_run}};
+    catalog_pass c = {
+        .pass = pass, .book = book, .survey = {service, catalog, &session, pass->is_dry_run}};
     lp_error cause;
     lp_status status = lp_service_open_session(service, pass->context, &session, &cause);
     if (status == LP_OK) {

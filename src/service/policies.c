@@ -56,7 +56,8 @@ lp_status lp_service_policy(lp_service *service, const char *scope, lp_arena *ar
 }
 
 /* The new policy may be the cure for a failing table. */
-static lp_status store(lp_service *service, const lp_scope *scope, const char *policy, lp_error *err)
+static lp_status store(lp_service *service, const lp_scope *scope, const char *policy,
+                       lp_error *err)
 {
     const lp_stored_policy stored = {scope->catalog->key, scope->name, policy,
                                      service->session.is_confined};

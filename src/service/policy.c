@@ -16,8 +16,9 @@ lp_json *lp_policy_defaults(lp_arena *arena)
         " \"drain\": {\"every\": \"15m\"}}";
     lp_json *defaults;
     lp_error ignored;
-    return lp_json_parse(lp_cursor_of_text(DEFAULTS), arena, &defaults, &ignored) == LP_OK ? defaults
-                                                                                           : NULL;
+    return lp_json_parse(lp_cursor_of_text(DEFAULTS), arena, &defaults, &ignored) == LP_OK
+               ? defaults
+               : NULL;
 }
 
 static const char *text_of(const lp_json *scalar)

@@ -7,8 +7,10 @@
 
 static const lp_parameter TOP_KEYS[] = {
     {"enabled", LP_PARAMETER_FLAG, .help = "Whether anything is done at all"},
-    {"top", LP_PARAMETER_INTEGER, .help = "Of a catalog, optimize and vacuum only this many of the "
-     "largest tables", .minimum = 1},
+    {"top", LP_PARAMETER_INTEGER,
+     .help = "Of a catalog, optimize and vacuum only this many of the "
+             "largest tables",
+     .minimum = 1},
     {"min_rows", LP_PARAMETER_INTEGER, .help = "Optimize and vacuum no table with fewer rows"},
 };
 
@@ -23,15 +25,15 @@ static const lp_parameter MODE_KEY = {
     .help = "Refresh every folder, only those whose files have changed, or none",
     .choices = (const char *const[]){"all", "as_needed", "off", NULL}};
 
-static const lp_parameter FROM_KEY = {
-    "from", LP_PARAMETER_TEXT, .help = "The staging folder whose files move into the table"};
+static const lp_parameter FROM_KEY = {"from", LP_PARAMETER_TEXT,
+                                      .help = "The staging folder whose files move into the table"};
 
 /* Those that make sense run after run. `all` would rewrite cold partitions each time. */
 static const char *const *const PASSED_ON[LP_CHORE_COUNT] = {
-    [LP_CHORE_OPTIMIZE] = (const char *const[]){"verify", "max_bytes", "target_size", "min_size",
-                                                "max_size", "min_input_files", "where", "only",
-                                                "sort", "zorder", "hilbert", "migrate", "codec",
-                                                "commit_every", NULL},
+    [LP_CHORE_OPTIMIZE] =
+        (const char *const[]){"verify", "max_bytes", "target_size", "min_size", "max_size",
+                              "min_input_files", "where", "only", "sort", "zorder", "hilbert",
+                              "migrate", "codec", "commit_every", NULL},
     [LP_CHORE_VACUUM] =
         (const char *const[]){"retain", "keep_last", "orphan_age", "only", "force", NULL},
     [LP_CHORE_DRAIN] = (const char *const[]){"verify", "target_size", NULL},

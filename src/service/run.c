@@ -144,8 +144,9 @@ lp_status lp_job_run_execute(lp_job_run *run, lp_context *context, lp_error *err
     find_scope(run);
     lp_status status = lp_service_open_session(run->service, context, &session, err);
     if (status == LP_OK) {
-        status = run->job->is_scheduled && run->scope.catalog ? run_chore(run, &session, &table, err)
-                                                              : run_request(run, &session, err);
+        status = run->job->is_scheduled && run->scope.catalog
+                     ? run_chore(run, &session, &table, err)
+                     : run_request(run, &session, err);
     }
     lp_target_close(&session, &table);
     lp_service_close_session(&session);

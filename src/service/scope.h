@@ -25,7 +25,8 @@ lp_status lp_served_catalogs_list(const lp_config *config, lp_arena *arena, lp_s
                                   lp_error *err);
 
 /* NULL if none has that key. */
-const lp_served_catalog *lp_served_catalog_find(const lp_served_catalogs *catalogs, const char *key);
+const lp_served_catalog *lp_served_catalog_find(const lp_served_catalogs *catalogs,
+                                                const char *key);
 
 /* A catalog, or a table in one. */
 typedef struct {

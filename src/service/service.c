@@ -83,8 +83,8 @@ static void prepare(lp_service *service)
 static lp_status connect_to_state(lp_service *service, lp_error *err)
 {
     lp_rulebook book;
-    LP_TRY(lp_served_catalogs_list(service->session.config, &service->arena, &service->catalogs,
-                                   err));
+    LP_TRY(
+        lp_served_catalogs_list(service->session.config, &service->arena, &service->catalogs, err));
     const lp_status status = lp_rulebook_load(&service->catalogs, NULL, &book, err);
     lp_rulebook_release(&book);
     LP_TRY(status);
@@ -179,7 +179,8 @@ static void publish_survey(lp_service *service, const lp_pass *pass, lp_status s
     pthread_mutex_lock(&service->lock);
     lp_arena *arena = &service->warnings_arena;
     lp_arena_reset(arena);
-    lp_json *warnings = pass->warnings ? lp_json_clone(arena, pass->warnings) : lp_json_array(arena);
+    lp_json *warnings =
+        pass->warnings ? lp_json_clone(arena, pass->warnings) : lp_json_array(arena);
     if (status != LP_OK && status != LP_CANCELLED) {
         lp_json_push(arena, warnings, lp_json_text(arena, lp_error_text(err, text)));
     }

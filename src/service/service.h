@@ -74,7 +74,8 @@ lp_status lp_service_cancel(lp_service *service, int64_t id, lp_error *err);
 lp_status lp_service_policy(lp_service *service, const char *scope, lp_arena *arena, lp_json **out,
                             lp_error *err);
 
-/* Replaces what is set at a scope. LP_USAGE names the key that is wrong; LP_REFUSED, one that a confined session may not set. What the config file sets there still fills the gaps. */
+/* Replaces what is set at a scope. LP_USAGE names the key that is wrong; LP_REFUSED, one that a
+ * confined session may not set. What the config file sets there still fills the gaps. */
 lp_status lp_service_set_policy(lp_service *service, const char *scope, const lp_json *policy,
                                 lp_error *err);
 

@@ -6,7 +6,8 @@
 #include "service/gauge.h"
 #include "service/turns.h"
 
-/* Heads of this many tables are read at once. Some catalogs answer with all of a table's metadata. */
+/* Heads of this many tables are read at once. Some catalogs answer with all of a table's metadata.
+ */
 enum { HEADS_IN_FLIGHT = 8 };
 
 static lp_surveyed_table surveyed(const lp_catalog_survey *survey, const lp_watched *known)
@@ -134,7 +135,8 @@ static lp_status read_head(void *argument, size_t index, lp_error *err)
     lp_catalog_survey *survey = argument;
     lp_surveyed_table *table = &survey->tables.items[index];
     LP_TRY(lp_check_cancelled(survey->session->context, err));
-    if (table->is_wanted && !table->has_head && table->known.chores[LP_CHORE_MEASURE].failures == 0) {
+    if (table->is_wanted && !table->has_head &&
+        table->known.chores[LP_CHORE_MEASURE].failures == 0) {
         const lp_target target = target_of(survey, table);
         table->has_head = lp_gauge_read_head(&target, &table->head, err) == LP_OK;
     }
@@ -203,7 +205,8 @@ static lp_status update(lp_catalog_survey *survey, lp_surveyed_table *table, lp_
         lp_turn_note_success(state);
     } else {
         char text[LP_ERROR_TEXT_SIZE];
-        LP_TRY_ALLOC(table->fault = lp_arena_text(&survey->arena, lp_error_text(&cause, text)), err);
+        LP_TRY_ALLOC(table->fault = lp_arena_text(&survey->arena, lp_error_text(&cause, text)),
+                     err);
         lp_turn_note_failure(state, table->fault, now);
     }
     survey->measured_count += is_new;

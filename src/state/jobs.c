@@ -127,14 +127,13 @@ lp_status lp_jobs_find_ready(lp_database *database, lp_job_filter accept, void *
 {
     /* A pattern is at work on every table that it fits. In ours, only * and ? are special. */
     lp_statement query = lp_statement_prepare(
-        database,
-        "SELECT " JOB_COLUMNS " FROM jobs AS job WHERE state = 'queued'"
-        " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'running'"
-        "  AND (table_name GLOB replace(job.table_name, '[', '[[]')"
-        "   OR job.table_name GLOB replace(table_name, '[', '[[]')))"
-        " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'queued' AND id < job.id"
-        "  AND table_name = job.table_name AND is_scheduled = job.is_scheduled)"
-        " ORDER BY is_scheduled, id");
+        database, "SELECT " JOB_COLUMNS " FROM jobs AS job WHERE state = 'queued'"
+                  " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'running'"
+                  "  AND (table_name GLOB replace(job.table_name, '[', '[[]')"
+                  "   OR job.table_name GLOB replace(table_name, '[', '[[]')))"
+                  " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'queued' AND id < job.id"
+                  "  AND table_name = job.table_name AND is_scheduled = job.is_scheduled)"
+                  " ORDER BY is_scheduled, id");
     lp_cells cells = {.statement = &query, .arena = arena};
     *out = (lp_job_record){0};
     while (out->id == 0 && lp_cells_next(&cells)) {
@@ -197,7 +196,8 @@ lp_status lp_jobs_save(lp_database *database, const lp_job_record *job, lp_error
         database,
         "UPDATE jobs SET arguments = ?, state = ?, owner = ?, attempts = ?,"
         " is_cancel_requested = ?, started_ms = ?, finished_ms = ?, phase = ?, bytes_done = ?,"
-        " bytes_total = ?, error_code = ?, error_message = ?, summary = ?, result = ? WHERE id = ?");
+        " bytes_total = ?, error_code = ?, error_message = ?, summary = ?, result = ? WHERE id = "
+        "?");
     lp_statement_bind_text(&update, job->arguments);
     lp_statement_bind_text(&update, STATE_NAMES[job->state]);
     lp_statement_bind_known(&update, job->owner);

@@ -11,7 +11,7 @@ lp_status lp_stored_policies_load(lp_database *database, lp_arena *arena, lp_sto
     *out = (lp_stored_policies){0};
     while (lp_cells_next(&cells)) {
         lp_stored_policy stored = {.catalog = lp_cells_text(&cells)};
- stored.scope = lp_cells_text(&cells);
+        stored.scope = lp_cells_text(&cells);
         stored.policy = lp_cells_text(&cells);
         stored.is_confined = lp_cells_integer(&cells);
         cells.failed |= !LP_PUSH(arena, out, stored);
@@ -22,9 +22,9 @@ lp_status lp_stored_policies_load(lp_database *database, lp_arena *arena, lp_sto
 lp_status lp_stored_policy_save(lp_database *database, const lp_stored_policy *stored,
                                 lp_error *err)
 {
-    lp_statement save =
-        lp_statement_prepare(database, stored->policy ? "REPLACE INTO policies VALUES (?, ?, ?, ?)"
-                                                      : "DELETE FROM policies WHERE catalog = ? AND scope = ?");
+    lp_statement save = lp_statement_prepare(
+        database, stored->policy ? "REPLACE INTO policies VALUES (?, ?, ?, ?)"
+                                 : "DELETE FROM policies WHERE catalog = ? AND scope = ?");
     lp_statement_bind_text(&save, stored->catalog);
     lp_statement_bind_text(&save, stored->scope);
     if (stored->policy) {

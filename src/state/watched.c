@@ -7,8 +7,9 @@
 enum { MEASUREMENTS_KEPT = 2000, DAYS_KEPT_WHEN_MISSING = 30, HOUR_MS = 3600 * 1000 };
 
 static const char *const CHORE_NAMES[] = {
-    [LP_CHORE_MEASURE] = "measure", [LP_CHORE_DRAIN] = "drain",     [LP_CHORE_OPTIMIZE] = "optimize",
-    [LP_CHORE_VACUUM] = "vacuum",   [LP_CHORE_REFRESH] = "refresh",
+    [LP_CHORE_MEASURE] = "measure",   [LP_CHORE_DRAIN] = "drain",
+    [LP_CHORE_OPTIMIZE] = "optimize", [LP_CHORE_VACUUM] = "vacuum",
+    [LP_CHORE_REFRESH] = "refresh",
 };
 
 const char *lp_chore_name(lp_chore chore)
@@ -81,8 +82,8 @@ lp_status lp_watched_load(lp_database *database, const char *catalog, const char
                           lp_arena *arena, lp_watched_list *out, lp_error *err)
 {
     enum { FIRST_CHORE_COLUMN = 14 };
-    lp_statement query = lp_statement_prepare(
-        database, name ? SELECT_TABLES " AND name = ?" : SELECT_TABLES " ORDER BY name");
+    lp_statement query = lp_statement_prepare(database, name ? SELECT_TABLES " AND name = ?"
+                                                             : SELECT_TABLES " ORDER BY name");
     lp_cells cells = {.statement = &query, .arena = arena};
     lp_statement_bind_text(&query, catalog);
     if (name) {

@@ -30,7 +30,8 @@ static lp_status add_object(void *argument, const lp_object *object, lp_error *e
 {
     fingerprint *print = argument;
     (void)err;
-    if (!object->is_folder && (!print->counts || print->counts(lp_location_name(object->location)))) {
+    if (!object->is_folder &&
+        (!print->counts || print->counts(lp_location_name(object->location)))) {
         const int64_t facts[] = {object->size, object->modified_ms};
         print->sum += XXH3_64bits_withSeed(object->location, strlen(object->location),
                                            XXH3_64bits(facts, sizeof facts));
