@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "ops/call.h"
-#include "service/pass.h"
+#include "service/schedule.h"
 
 enum { DRY_RUN };
 
@@ -46,7 +46,7 @@ static void collect(lp_job_observer *observer, const lp_json *job)
     }
 }
 
-static void report_pass(lp_call *call, const lp_pass *pass, bool is_complete)
+static void report_pass(lp_call *call, const lp_schedule_pass *pass, bool is_complete)
 {
     lp_arena *arena = call->arena;
     lp_json_set_integer(arena, call->result, "table_count", pass->table_count);
@@ -82,16 +82,16 @@ static lp_status run_pass(lp_call *call, const lp_session *session, lp_error *er
 {
     collector ended = {
         {collect}, PTHREAD_MUTEX_INITIALIZER, call->arena, lp_json_array(call->arena)};
-    lp_pass pass = {.context = session->context,
-                    .arena = call->arena,
-                    .is_survey = true,
-                    .is_dry_run = call->arguments[DRY_RUN].number};
+    lp_schedule_pass pass = {.context = session->context,
+                             .arena = call->arena,
+                             .is_survey = true,
+                             .is_dry_run = call->arguments[DRY_RUN].number};
     lp_service *service;
     LP_TRY(lp_service_open(session, &ended.observer, &service, err));
     lp_json_set_boolean(call->arena, call->result, "dry_run", pass.is_dry_run);
     lp_json_set(call->arena, call->result, "jobs", ended.jobs);
     lp_call_begin_phase(call, "surveying the tables", 0);
-    lp_status status = lp_pass_run(service, &pass, err);
+    lp_status status = lp_schedule_run(service, &pass, err);
     report_pass(call, &pass, status == LP_OK);
     if (status == LP_OK && !pass.is_dry_run) {
         status = lp_service_work_off(service, err);

@@ -1,7 +1,7 @@
 /*
  * internal.h: what the parts of the service share.
  *
- *   pass.c surveys the catalogs and queues what is due;  queue.c queues requests;
+ *   schedule.c surveys the catalogs and queues what is due;  queue.c queues requests;
  *   worker.c claims jobs and records their ends;  run.c runs one;  service.c owns the threads.
  *
  * The database is the only truth about jobs, so several processes may share a state folder.

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "service/internal.h"
-#include "service/pass.h"
+#include "service/schedule.h"
 
 enum { TEND_MS = 500, AUTO_TEND_MS = 50, TICK_MS = 1000, SURVEY_MS = 5 * 60 * 1000 };
 
@@ -172,7 +172,7 @@ static void *keep_tending(void *argument)
     return NULL;
 }
 
-static void publish_survey(lp_service *service, const lp_pass *pass, lp_status status,
+static void publish_survey(lp_service *service, const lp_schedule_pass *pass, lp_status status,
                            const lp_error *err)
 {
     char text[LP_ERROR_TEXT_SIZE];
@@ -194,9 +194,10 @@ static void publish_survey(lp_service *service, const lp_pass *pass, lp_status s
 static int64_t run_pass(lp_service *service, bool is_survey)
 {
     lp_arena arena = {0};
-    lp_pass pass = {.context = &service->survey_context, .arena = &arena, .is_survey = is_survey};
+    lp_schedule_pass pass = {
+        .context = &service->survey_context, .arena = &arena, .is_survey = is_survey};
     lp_error err;
-    const lp_status status = lp_pass_run(service, &pass, &err);
+    const lp_status status = lp_schedule_run(service, &pass, &err);
     if (is_survey) {
         publish_survey(service, &pass, status, &err);
     }

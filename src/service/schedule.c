@@ -2,7 +2,7 @@
  * A chore's turn is taken in the transaction that queues its job, and is judged from what that
  * transaction reads. So of two processes that find it due, one queues it.
  */
-#include "service/pass.h"
+#include "service/schedule.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@
 #include "service/turns.h"
 
 typedef struct {
-    lp_pass *pass;
+    lp_schedule_pass *pass;
     const lp_rulebook *book;
     lp_catalog_survey survey;
     lp_ruling ruling;                     /* the catalog's */
@@ -162,7 +162,8 @@ static excuse find_excuse(catalog_pass *c, const lp_surveyed_table *table, lp_ch
     return (excuse){0};
 }
 
-static lp_json *report(lp_pass *pass, lp_json *list, const lp_surveyed_table *table, lp_chore chore)
+static lp_json *report(lp_schedule_pass *pass, lp_json *list, const lp_surveyed_table *table,
+                       lp_chore chore)
 {
     lp_json *entry = lp_json_push(pass->arena, list, lp_json_object(pass->arena));
     lp_json_set_text(pass->arena, entry, "table", table->scope.name);
@@ -170,7 +171,7 @@ static lp_json *report(lp_pass *pass, lp_json *list, const lp_surveyed_table *ta
     return entry;
 }
 
-static void report_skipped(lp_pass *pass, const lp_surveyed_table *table, lp_chore chore,
+static void report_skipped(lp_schedule_pass *pass, const lp_surveyed_table *table, lp_chore chore,
                            excuse why)
 {
     lp_json *entry = report(pass, pass->skipped, table, chore);
@@ -181,7 +182,7 @@ static void report_skipped(lp_pass *pass, const lp_surveyed_table *table, lp_cho
 static lp_status take_turn(catalog_pass *c, lp_surveyed_table *table, lp_chore chore, int64_t now,
                            lp_error *err)
 {
-    lp_pass *pass = c->pass;
+    lp_schedule_pass *pass = c->pass;
     lp_arena *arena = &c->survey.arena;
     lp_database *database = c->survey.service->database;
     lp_job_record job = {.catalog = c->survey.catalog->key,
@@ -273,13 +274,13 @@ static lp_status queue_due(catalog_pass *c, lp_error *err)
     return LP_OK;
 }
 
-static void warn(lp_pass *pass, const char *scope, const char *message)
+static void warn(lp_schedule_pass *pass, const char *scope, const char *message)
 {
     const char *text = lp_arena_format(pass->arena, "%s: %s", scope, message);
     lp_json_push(pass->arena, pass->warnings, text ? lp_json_text(pass->arena, text) : NULL);
 }
 
-static void report_problem(lp_pass *pass, const char *scope, const char *message)
+static void report_problem(lp_schedule_pass *pass, const char *scope, const char *message)
 {
     lp_json *entry = lp_json_push(pass->arena, pass->problems, lp_json_object(pass->arena));
     lp_json_set_text(pass->arena, entry, "scope", scope);
@@ -306,7 +307,7 @@ static void warn_of_stray_policies(catalog_pass *c)
 
 static void tally(catalog_pass *c)
 {
-    lp_pass *pass = c->pass;
+    lp_schedule_pass *pass = c->pass;
     const int64_t now = lp_clock_now_ms();
     pass->table_count += (int64_t)c->survey.tables.count;
     pass->measured_count += c->survey.measured_count;
@@ -346,8 +347,9 @@ static lp_status pass_over(catalog_pass *c, lp_error *err)
     return LP_OK;
 }
 
-static lp_status pass_over_catalog(lp_service *service, lp_pass *pass, const lp_rulebook *book,
-                                   const lp_served_catalog *catalog, lp_error *err)
+static lp_status pass_over_catalog(lp_service *service, lp_schedule_pass *pass,
+                                   const lp_rulebook *book, const lp_served_catalog *catalog,
+                                   lp_error *err)
 {
     lp_session session;
     catalog_pass c = {
@@ -370,7 +372,7 @@ static lp_status pass_over_catalog(lp_service *service, lp_pass *pass, const lp_
     return LP_OK;
 }
 
-lp_status lp_pass_run(lp_service *service, lp_pass *pass, lp_error *err)
+lp_status lp_schedule_run(lp_service *service, lp_schedule_pass *pass, lp_error *err)
 {
     pass->next_turn_ms = INT64_MAX;
     pass->due = lp_json_array(pass->arena);

@@ -1,5 +1,5 @@
 /*
- * pass.h: one pass of the schedule: survey each catalog, and queue the chores that are due.
+ * schedule.h: one pass of the schedule: survey each catalog, and queue the chores that are due.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ typedef struct {
     lp_json *skipped;  /* {table, operation, reason, detail} */
     lp_json *problems; /* {scope, message}: catalogs, and tables that are switched on, not read */
     lp_json *warnings; /* texts; those of catalogs are among them */
-} lp_pass;
+} lp_schedule_pass;
 
 /* A catalog or a table that fails is reported in the pass, and the others go on. */
-lp_status lp_pass_run(lp_service *service, lp_pass *pass, lp_error *err);
+lp_status lp_schedule_run(lp_service *service, lp_schedule_pass *pass, lp_error *err);
