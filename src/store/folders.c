@@ -83,3 +83,11 @@ void lp_store_prune_folders(const char *folder)
         (void)nftw(path, remove_if_empty, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     }
 }
+
+void lp_store_remove_empty_folder(const char *folder)
+{
+    const char *path = lp_location_local_path(folder);
+    if (path) {
+        (void)rmdir(path);
+    }
+}

@@ -16,3 +16,6 @@ void lp_store_share_access(const char *model, const char *location);
 
 /* Removes the empty folders below this one, and then itself if it is empty. Failures pass. */
 void lp_store_prune_folders(const char *folder);
+
+/* The same, for that folder alone. */
+void lp_store_remove_empty_folder(const char *folder);
