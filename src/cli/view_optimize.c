@@ -81,8 +81,10 @@ static void show_change(const lp_json *result, lp_screen *screen)
                        lp_words_counted(result, "delete_files_removed", "delete file").text);
     }
     show_pages(lp_json_get(result, "pages"), screen);
-    lp_screen_line(screen, "  Version  %s -> %s", lp_words_version(result, "version_before"),
-                   lp_words_version(result, "version_after"));
+    if (!lp_json_get(result, "output")) {
+        lp_screen_line(screen, "  Version  %s -> %s", lp_words_version(result, "version_before"),
+                       lp_words_version(result, "version_after"));
+    }
 }
 
 static void show_conflicts(const lp_json *result, lp_screen *screen)
@@ -152,6 +154,10 @@ void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen)
     show_conflicts(result, screen);
     if (!succeeded) {
         return;
+    }
+    if (!dry_run && lp_json_get(result, "output")) {
+        lp_screen_line(screen, "The copy is in %s; the folder itself is as it was.",
+                       lp_json_text_or(result, "output", ""));
     }
     const size_t most = dry_run ? SIZE_MAX : MOST_LINES;
     const lp_json *skipped = lp_json_get(result, "skipped");

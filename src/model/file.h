@@ -100,6 +100,8 @@ typedef struct {
 
     /* Another program clustered it, and the format reserves it for that one. Needs statistics. */
     bool is_claimed;
+
+    const char *obstacle; /* static text: why its table forbids rewriting it; else NULL */
 } lp_data_file;
 
 typedef LP_LIST(const lp_data_file *) lp_file_list;

@@ -134,6 +134,39 @@ lp_status lp_call_open_table(lp_call *call, lp_error *err)
     return version->given ? lp_call_reopen_table(call, version->number, err) : LP_OK;
 }
 
+lp_status lp_call_claim_table(lp_call *call, bool changes, lp_error *err)
+{
+    const lp_claim_request request = {.work_dir = lp_request_get(call->request, "work_dir")->text,
+                                      .output = lp_request_get(call->request, "output")->text,
+                                      .changes = changes};
+    lp_table *table = call->table;
+    if (!table->swaps_files) {
+        /* A pattern may find folders beside tables, so a work folder that is not needed passes. */
+        return request.output ? lp_fail(err, LP_USAGE,
+                                        "--output is for plain folders; %s is a table (%s), whose "
+                                        "commits are atomic",
+                                        table->location, table->format)
+                              : LP_OK;
+    }
+    lp_texts notes = {0};
+    LP_TRY(table->ops->claim(table, &request, &call->scratch, &notes, err));
+    for (size_t i = 0; i < notes.count; i++) {
+        lp_call_warn(call, "%s", notes.items[i]);
+    }
+    return changes && !request.output ? lp_call_reopen_table(call, LP_VERSION_HEAD, err) : LP_OK;
+}
+
+void lp_call_warn_of_window(lp_call *call, bool is_plan)
+{
+    if (call->table->has_swap_window) {
+        lp_call_warn(call,
+                     "files cannot be swapped atomically here, so for a short window in each "
+                     "folder a reader %s some rows twice; 'optimize --output DIR' writes a copy "
+                     "instead",
+                     is_plan ? "could see" : "may have seen");
+    }
+}
+
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err)
 {
     lp_table *reopened;

@@ -37,6 +37,12 @@ lp_status lp_call_run(const lp_session *session, const lp_request *request, cons
         .help = "A Delta version or an Iceberg snapshot id", .default_rule = "the newest", \
         .minimum = INT64_MIN + 1, .remote = true \
     }
+#define LP_WORK_DIR_PARAMETER \
+    { \
+        .name = "work_dir", .type = LP_PARAMETER_TEXT, .placeholder = "DIR", \
+        .help = "Where a plain folder's journal and replaced files are kept, on its store", \
+        .default_rule = "the last one given, else beside the folder" \
+    }
 #define LP_TABLE_COLUMNS \
     {"location", LP_COLUMN_TEXT, "The table's root"}, \
     { \
@@ -48,6 +54,15 @@ lp_status lp_call_open_table(lp_call *call, lp_error *err);
 
 /* Opens its newest version, whatever the request's `version` is for. */
 lp_status lp_call_open_newest(lp_call *call, lp_error *err);
+
+/*
+ * Takes hold of the open table, with the request's `work_dir` and `output`, if it swaps its files.
+ * One that `changes` is reopened.
+ */
+lp_status lp_call_claim_table(lp_call *call, bool changes, lp_error *err);
+
+/* Tells the user if readers could, or in a dry run would, see rows twice. */
+void lp_call_warn_of_window(lp_call *call, bool is_plan);
 
 /* Puts another version, or LP_VERSION_HEAD, in place of the open table, which is closed. */
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err);

@@ -7,6 +7,7 @@
 #include "ops/compact.h"
 
 #include "model/predicate.h"
+#include "ops/copy_out.h"
 #include "ops/matching.h"
 #include "ops/result.h"
 #include "plan/mark.h"
@@ -39,6 +40,8 @@ typedef struct {
     lp_selections selections;
     partition_fate *fates; /* one for each selection */
     lp_planned_tasks tasks;
+    lp_file_list copied; /* with an output: the files in scope, */
+    lp_map rewritten;    /* and the locations of those that need no copying */
     lp_buffer name;
     lp_arena arena;
 } round_state;
@@ -66,6 +69,13 @@ static bool is_in_scope(round_state *round, const lp_data_file *file)
                              !is_left_for_next_run(round, file));
 }
 
+static lp_status note_stray(void *tally, const lp_data_file *file, lp_error *err)
+{
+    (void)err;
+    lp_tally_kept(tally, &(lp_kept_file){file, file->obstacle});
+    return LP_OK;
+}
+
 static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp_error *err)
 {
     lp_table *table = round->call->table;
@@ -78,6 +88,8 @@ static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp
     LP_TRY(lp_table_list_bounded_files(table, &bounded, &round->arena, files, err));
     if (!round->scope) {
         lp_tally_table(round->tally, files);
+        LP_TRY(table->swaps_files ? table->ops->scan_strays(table, note_stray, round->tally, err)
+                                  : LP_OK);
     }
     size_t count = 0;
     for (size_t i = 0; i < files->count; i++) {
@@ -90,6 +102,9 @@ static lp_status list_files_in_scope(round_state *round, lp_file_list *files, lp
         lp_call_warn(round->call, "no partition matches %s", round->compaction->where);
     }
     files->count = count;
+    for (size_t i = 0; round->compaction->output && i < count; i++) {
+        LP_TRY_ALLOC(LP_PUSH(&round->arena, &round->copied, files->items[i]), err);
+    }
     LP_TRY(lp_keep_matching_files(table, round->compaction->matching, files, err));
     return lp_buffer_check(&round->name, err);
 }
@@ -230,6 +245,11 @@ static void note_fate(round_state *round, const lp_job *job)
 
 static void record_job(round_state *round, lp_job *job)
 {
+    const lp_file_list *replaced = &job->result.replaced;
+    for (size_t i = 0; round->compaction->output && i < replaced->count; i++) {
+        round->name.failed |=
+            !lp_map_insert(&round->rewritten, lp_cursor_of_text(replaced->items[i]->location));
+    }
     note_fate(round, job);
     lp_tally_job(round->tally, job);
     lp_arena_release(&job->arena);
@@ -332,7 +352,18 @@ static lp_status run_round(round_state *round, lp_error *err)
         return sink ? sink->accept(sink, &round->rewriter, &round->tasks, err) : LP_OK;
     }
     LP_TRY(execute(round, err));
-    return find_unsettled(round, err);
+    if (!round->compaction->output) {
+        return find_unsettled(round, err);
+    }
+    LP_TRY(lp_buffer_check(&round->name, err));
+    if (round->tally->conflict_count > 0) {
+        return lp_fail(err, LP_CONFLICT, "%s",
+                       round->tally->first_conflict ? round->tally->first_conflict
+                                                    : "a file changed");
+    }
+    lp_call_begin_phase(round->call, "copying the other files", 0);
+    return lp_copy_out(round->call->table, &round->copied, &round->rewritten,
+                       round->spec.data_location, err);
 }
 
 lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *tally, lp_error *err)
@@ -351,6 +382,7 @@ lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *t
                              .budget = &budget,
                              .rules = compaction->rules};
         status = run_round(&round, err);
+        lp_map_release(&round.rewritten);
         lp_buffer_release(&round.name);
         lp_arena_release(&round.arena);
         lp_map_release(&scope);

@@ -21,6 +21,7 @@ typedef struct {
     int64_t commit_every;        /* input bytes; zero for one commit */
     int64_t max_commits;         /* zero for no limit */
     lp_properties parameters;    /* for the table's history */
+    const char *output;          /* where a copy of the files in scope goes, or NULL */
     lp_order_request order;
     int64_t max_bytes; /* of input; zero for no limit */
     bool migrate;      /* move files of earlier partition specs into the current one */

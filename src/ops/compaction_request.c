@@ -54,6 +54,7 @@ lp_status lp_compaction_prepare(lp_call *call, lp_compression *codec, lp_compact
                   .all = given(call, "all")->number},
         .where = given(call, "where")->text,
         .matching = given(call, "matching")->text,
+        .output = given(call, "output")->text,
         .codec = given(call, "codec")->given ? codec : NULL,
         .commit_every = given(call, "commit_every")->number,
         .max_commits = given(call, "max_commits")->number,
@@ -69,6 +70,9 @@ lp_status lp_compaction_prepare(lp_call *call, lp_compression *codec, lp_compact
     if ((out->where || out->matching) && !lp_compaction_covers(call, "data")) {
         return lp_fail(err, LP_USAGE, "a predicate selects data: metadata is only tidied whole");
     }
+    if (out->output && !lp_compaction_covers(call, "data")) {
+        return lp_fail(err, LP_USAGE, "--output copies data, not manifests");
+    }
     LP_TRY(read_order(call, &out->order, err));
     if (out->codec) {
         LP_TRY(lp_compression_parse(given(call, "codec")->text, codec, err));
@@ -81,6 +85,7 @@ lp_status lp_compaction_prepare(lp_call *call, lp_compression *codec, lp_compact
 
     lp_call_begin_phase(call, "opening the table", 0);
     LP_TRY(lp_call_open_table(call, err));
+    LP_TRY(lp_call_claim_table(call, !out->dry_run, err));
     out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
     out->rules.purge_ratio = given(call, "purge_percent")->given
                                  ? (double)given(call, "purge_percent")->number / 100

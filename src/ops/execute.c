@@ -31,9 +31,15 @@ static lp_status run_job(void *argument, size_t index, lp_error *err)
     lp_job *job = work->order[index];
     lp_task_result result = {0};
     LP_TRY(lp_check_cancelled(work->rewriter->context, err));
-    LP_TRY(lp_rewrite_run(work->rewriter, &job->planned->task, &job->arena, &result, err));
+    const lp_task *task = &job->planned->task;
+    const lp_status status = lp_rewrite_run(work->rewriter, task, &job->arena, &result, err);
     job->result = result;
-    return LP_OK;
+    /* Where files change in place, one that cannot be read may just have been overwritten. */
+    if (status != LP_OK && status != LP_CANCELLED && job->table && job->table->swaps_files) {
+        job->conflict = job->table->ops->find_conflict(job->table, &task->inputs, &job->arena);
+        job->state = job->conflict ? LP_JOB_CONFLICT : job->state;
+    }
+    return job->conflict ? LP_OK : status;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -89,7 +95,7 @@ static lp_status commit_jobs(lp_table *table, lp_change *change, lp_job *jobs, s
         if (replaces_files(&jobs[i])) {
             change->replacements[change->replacement_count++] =
                 (lp_replacement){.result = &jobs[i].result, .order = jobs[i].planned->task.order};
-        } else {
+        } else if (!jobs[i].conflict) {
             jobs[i].state = LP_JOB_KEPT;
         }
     }
@@ -114,6 +120,9 @@ static lp_status run_and_commit(lp_rewriter *rewriter, lp_table *table, lp_chang
                                 lp_commit_result *out, lp_error *err)
 {
     LP_TRY_ALLOC(change->replacements = LP_NEW(scratch, lp_replacement, count), err);
+    for (size_t i = 0; i < count; i++) {
+        jobs[i].table = table;
+    }
     LP_TRY(lp_execute_jobs(rewriter, jobs, count, scratch, err));
     LP_TRY(lp_check_cancelled(rewriter->context, err));
     const char *phase = atomic_exchange(&rewriter->context->progress.phase, "committing");

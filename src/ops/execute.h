@@ -18,6 +18,7 @@ typedef enum {
 /* A task and its fate. Zero, with `planned` set, is ready to run. */
 typedef struct {
     const lp_planned_task *planned;
+    lp_table *table; /* which may explain a failure as a conflict; may be NULL */
     lp_job_state state;
     lp_task_result result;
     const char *conflict;

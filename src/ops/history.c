@@ -7,12 +7,13 @@
 #include "ops/versions.h"
 #include "state/audit.h"
 
-enum { TABLE, LIMIT };
+enum { TABLE, LIMIT, WORK_DIR };
 
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
     [LIMIT] = {"limit", LP_PARAMETER_INTEGER, "N", "Show only the newest N entries",
                .default_rule = "all", .minimum = 1, .remote = true},
+    [WORK_DIR] = LP_WORK_DIR_PARAMETER,
     {0},
 };
 
@@ -175,6 +176,7 @@ static lp_status history(lp_call *call, lp_error *err)
 {
     lp_call_begin_phase(call, "reading the history", 0);
     LP_TRY(lp_call_open_table(call, err));
+    LP_TRY(lp_call_claim_table(call, false, err));
     lp_table *table = call->table;
     timeline self = {.call = call};
     const lp_history_options options = {.limit = (size_t)call->arguments[LIMIT].number,

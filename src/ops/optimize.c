@@ -26,6 +26,9 @@ static const lp_parameter parameters[] = {
      .default_rule = "once, at the end", .minimum = 1, .remote = true},
     {"max_commits", LP_PARAMETER_INTEGER, "N", "Or spread the work over at most this many commits",
      .minimum = 1, .remote = true},
+    {"output", LP_PARAMETER_TEXT, "DIR",
+     .help = "Leave a plain folder as it is, and write a compacted copy into this empty one"},
+    LP_WORK_DIR_PARAMETER,
     {"dry_run", LP_PARAMETER_FLAG, .help = "Show the plan, and change nothing", .remote = true},
     LP_TOP_PARAMETER,
     {0},
@@ -35,6 +38,7 @@ static const lp_result_column columns[] = {
     LP_TABLE_COLUMNS,
     {"dry_run", LP_COLUMN_BOOLEAN, "Whether the figures are only those of a plan"},
     {"changed", LP_COLUMN_BOOLEAN, "Whether data or metadata was committed"},
+    {"output", LP_COLUMN_TEXT, "Where a copy was written instead; the figures are then the copy's"},
     {"version_before", LP_COLUMN_INTEGER, "The version that was planned on"},
     {"version_after", LP_COLUMN_INTEGER, "The version after our last commit"},
     {"commit_count", LP_COLUMN_INTEGER, "Commits that replaced data files"},
@@ -96,7 +100,7 @@ static lp_status tidy(lp_call *call, lp_properties given, lp_tally *tally, bool 
 {
     LP_TRY(lp_check_cancelled(call->session->context, err));
     lp_call_begin_phase(call, "tidying metadata", 0);
-    if (tally->commit_count > 0) {
+    if (tally->commit_count > 0 && !call->table->swaps_files) {
         LP_TRY(lp_call_reopen_table(call, LP_VERSION_HEAD, err));
         LP_TRY(call->table->ops->check_writable(call->table, err));
     }
@@ -168,14 +172,21 @@ static lp_status optimize(lp_call *call, lp_error *err)
     bool tidied = false;
     lp_tally_open(&tally, call);
     lp_status status = compact_and_tidy(call, &compaction, &tally, &tidied, err);
-    if (status != LP_OK) {
+    if (status != LP_OK && compaction.output && status != LP_USAGE) {
+        lp_error_note(err, "the folder is as it was, and the copy is incomplete");
+    } else if (status != LP_OK) {
         status = explain_failure(status, &tally, err);
+    }
+    if (tally.removed.files > 0 && !compaction.output) {
+        lp_call_warn_of_window(call, compaction.dry_run);
     }
 
     lp_arena *arena = call->arena;
     lp_json *result = call->result;
     lp_json_set_boolean(arena, result, "dry_run", compaction.dry_run);
-    lp_json_set_boolean(arena, result, "changed", tidied || tally.commit_count > 0);
+    lp_json_set_boolean(arena, result, "changed",
+                        tidied || (tally.commit_count > 0 && !compaction.output));
+    lp_json_set_text(arena, result, "output", compaction.output);
     lp_json_set_boolean(arena, result, "verified", compaction.verify && tally.commit_count > 0);
     lp_json_set_integer(arena, result, "target_size", compaction.rules.sizes.target);
     lp_json_set_integer(arena, result, "min_size", compaction.rules.sizes.min);
@@ -203,6 +214,8 @@ const lp_operation lp_optimize_operation = {
              "Compact recent partitions into smaller files"},
             {"./orders --zorder customer_id,amount", "Let filters on either column skip files"},
             {"./orders --all --codec zstd:3 --verify", "Recompress everything, checking each row"},
+            {"s3://lake/clicks --output s3://lake/clicks-compacted",
+             "Compact a plain folder into a copy"},
             {0},
         },
     .parameters = parameters,

@@ -10,7 +10,7 @@
 #include "ops/versions.h"
 #include "store/presence.h"
 
-enum { TABLE, VERSION, TIMESTAMP, DRY_RUN, YES };
+enum { TABLE, VERSION, TIMESTAMP, WORK_DIR, DRY_RUN, YES };
 
 /* A vacuum that has not ended after this long may have been killed, and must not block for ever. */
 enum { VACUUM_PATIENCE_MS = 10 * 60 * 1000 };
@@ -18,11 +18,12 @@ enum { VACUUM_PATIENCE_MS = 10 * 60 * 1000 };
 static const lp_parameter parameters[] = {
     [TABLE] = LP_TABLE_PARAMETER,
     [VERSION] = {"version", LP_PARAMETER_INTEGER, "VERSION",
-                 "The Delta version or Iceberg snapshot id to restore", .minimum = INT64_MIN + 1,
+                 "The version, or Iceberg snapshot id, to restore", .minimum = INT64_MIN + 1,
                  .remote = true},
     [TIMESTAMP] = {"timestamp", LP_PARAMETER_TIME, "TIME",
                    "Restore what readers saw at this time; UTC unless it has an offset",
                    .remote = true},
+    [WORK_DIR] = LP_WORK_DIR_PARAMETER,
     [DRY_RUN] = LP_DRY_RUN_PARAMETER,
     [YES] = LP_YES_PARAMETER,
     {0},
@@ -342,12 +343,16 @@ static lp_status run(restoration *self, lp_error *err)
     const bool dry_run = call->arguments[DRY_RUN].number;
     lp_call_begin_phase(call, "reading the history", 0);
     LP_TRY(lp_call_open_newest(call, err));
+    LP_TRY(lp_call_claim_table(call, !dry_run, err));
     lp_json_set_boolean(call->arena, call->result, "dry_run", dry_run);
     lp_json_set_boolean(call->arena, call->result, "changed", false);
     lp_result_set_known(call->arena, call->result, "version_before", call->table->version);
     lp_result_set_known(call->arena, call->result, "version_after", call->table->version);
     bool is_needed;
     LP_TRY(preview(self, &is_needed, err));
+    if (is_needed) {
+        lp_call_warn_of_window(call, true);
+    }
     if (dry_run || !is_needed) {
         return LP_OK;
     }

@@ -72,6 +72,11 @@ static void add_kept(lp_tally *tally, const lp_kept_file *kept, size_t count)
     }
 }
 
+void lp_tally_kept(lp_tally *tally, const lp_kept_file *kept)
+{
+    add_kept(tally, kept, 1);
+}
+
 void lp_tally_selection(lp_tally *tally, const lp_selection *selection)
 {
     lp_arena *arena = tally->call->arena;

@@ -49,6 +49,7 @@ typedef struct {
 void lp_tally_open(lp_tally *tally, lp_call *call);
 
 void lp_tally_table(lp_tally *tally, const lp_file_list *files);
+void lp_tally_kept(lp_tally *tally, const lp_kept_file *kept);
 void lp_tally_selection(lp_tally *tally, const lp_selection *selection);
 void lp_tally_planned(lp_tally *tally, const lp_planned_task *planned);
 void lp_tally_job(lp_tally *tally, const lp_job *job);

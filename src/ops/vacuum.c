@@ -49,6 +49,7 @@ enum {
     ORPHANS_IN,
     ONLY,
     DROP_BOOKMARKS,
+    WORK_DIR,
     FORCE,
     DRY_RUN,
     YES,
@@ -81,6 +82,7 @@ static const lp_parameter parameters[] = {
               .remote = true},
     [DROP_BOOKMARKS] = {"drop_bookmarks", LP_PARAMETER_FLAG,
                         .help = "Expire even the snapshot that a streaming writer restarts from"},
+    [WORK_DIR] = LP_WORK_DIR_PARAMETER,
     [FORCE] = {"force", LP_PARAMETER_FLAG,
                .help = "Allow a retention or an orphan age below its default", .lifts_guard = true},
     [DRY_RUN] = LP_DRY_RUN_PARAMETER,
@@ -206,6 +208,7 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
     LP_TRY(read_request(v, &wish, err));
     lp_call_begin_phase(call, "finding unused files", 0);
     LP_TRY(lp_call_open_table(call, err));
+    LP_TRY(lp_call_claim_table(call, !call->arguments[DRY_RUN].number, err));
     v->version = call->table->version;
     lp_result_set_known(call->arena, call->result, "version_before", v->version);
     LP_TRY(call->table->ops->retention(call->table, &v->rules, err));
@@ -216,7 +219,7 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
     }
     v->retention.retain_ms = wish.retain_ms;
     v->retention.keep_last = wish.keep_last;
-    v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS);
+    v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS) && !call->table->swaps_files;
     v->sweep.orphan_age_ms = wish.orphan_age_ms;
     v->sweep.keeps_unnamed_data =
         !call->arguments[FORCE].number &&
@@ -276,7 +279,8 @@ static lp_status spare_what_is_needed(lp_vacuum *v, lp_error *err)
         retention.expiry = LP_EXPIRY_COMMITTED;
     }
     lp_survey later;
-    lp_status status = lp_survey_open(&later, table->store, table->location, &retention, err);
+    lp_status status =
+        lp_survey_open(&later, table->store, lp_vacuum_folder(table), &retention, err);
     if (status == LP_OK) {
         status = table->ops->survey(table, &later, err);
     }

@@ -24,6 +24,12 @@ typedef struct {
     int64_t version;
 } lp_vacuum;
 
+/* Where files are deleted. Every file in a plain folder is live, so its replaced ones are apart. */
+static inline const char *lp_vacuum_folder(const lp_table *table)
+{
+    return table->swaps_files ? table->replaced_location : table->location;
+}
+
 /* vacuum_plan.c: surveys and lists the open table, and plans the sweep. It writes nothing. */
 lp_status lp_vacuum_plan(lp_vacuum *vacuum, lp_error *err);
 

@@ -15,14 +15,14 @@ static lp_status list_folder(void *argument, size_t index, lp_error *err)
     (void)index;
     lp_vacuum *v = argument;
     const lp_table *table = v->call->table;
-    return lp_listing_load(&v->listing, table->context, table->store, table->location,
+    return lp_listing_load(&v->listing, table->context, table->store, lp_vacuum_folder(table),
                            v->survey.identifier.root, err);
 }
 
 static lp_status survey_and_list(lp_vacuum *v, lp_error *err)
 {
     lp_table *table = v->call->table;
-    LP_TRY(lp_survey_open(&v->survey, table->store, table->location, &v->retention, err));
+    LP_TRY(lp_survey_open(&v->survey, table->store, lp_vacuum_folder(table), &v->retention, err));
     lp_batch listing;
     lp_batch_start(&listing, table->context->io, 1, 1, list_folder, v);
     const lp_status status = table->ops->survey(table, &v->survey, err);

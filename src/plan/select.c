@@ -97,7 +97,7 @@ const char *lp_file_obstacle(const lp_data_file *file)
 {
     switch (file->format) {
     case LP_FILE_PARQUET:
-        return NULL;
+        return file->obstacle;
     case LP_FILE_ORC:
         return "it is an ORC file, and only Parquet files are rewritten";
     case LP_FILE_AVRO:

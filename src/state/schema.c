@@ -48,7 +48,11 @@
     " is_read_only INTEGER NOT NULL," \
     " created_ms INTEGER NOT NULL);"
 
+/* The plain folders that were given a work folder. */
+#define WORKPLACE_TABLES \
+    "CREATE TABLE workplaces (dataset TEXT PRIMARY KEY, workplace TEXT NOT NULL);"
+
 const char *const lp_state_migrations[] = {
-    DATASET_TABLES SERVICE_TABLES TOKEN_TABLES,
+    DATASET_TABLES SERVICE_TABLES TOKEN_TABLES WORKPLACE_TABLES,
     NULL,
 };

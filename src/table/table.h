@@ -94,6 +94,13 @@ typedef struct {
     int64_t metadata_files_added;
 } lp_commit_result;
 
+/* How a run takes hold of a table that swaps its files. */
+typedef struct {
+    const char *work_dir; /* for the journal and the replaced files; NULL for the usual place */
+    const char *output;   /* unless NULL, a replace writes here, and leaves the table alone */
+    bool changes;         /* else it only looks */
+} lp_claim_request;
+
 typedef struct {
     /* Opens another version of the same table, or LP_VERSION_HEAD as it now is. */
     lp_status (*reopen)(lp_table *table, int64_t version, lp_table **out, lp_error *err);
@@ -160,6 +167,22 @@ typedef struct {
     /* A stamp's value as of the table's opening. NULL if the format has no place for stamps. */
     lp_status (*read_stamp)(lp_table *table, const char *name, int64_t *out, lp_error *err);
 
+    /* These three are NULL unless the table `swaps_files`. */
+
+    /*
+     * Comes before any change, and holds for the versions that are reopened from this one. A claim
+     * that changes shuts other runs out (LP_CONFLICT) and settles an interrupted commit: reopen the
+     * table after it. `notes` gains what the user should know.
+     */
+    lp_status (*claim)(lp_table *table, const lp_claim_request *request, lp_arena *arena,
+                       lp_texts *notes, lp_error *err);
+
+    /* Which of a task's inputs another writer has changed, in words; or NULL. Thread-safe. */
+    const char *(*find_conflict)(lp_table *table, const lp_file_list *inputs, lp_arena *arena);
+
+    /* Visits the files that look like data but are none. Each `obstacle` lasts for the call. */
+    lp_status (*scan_strays)(lp_table *table, lp_file_visitor visit, void *argument, lp_error *err);
+
     void (*close)(lp_table *table);
 } lp_table_ops;
 
@@ -188,6 +211,11 @@ struct lp_table {
     /* Set if a commit is the creation of a file, and not a catalog's doing. */
     bool commits_by_file;
     bool commits_are_checked;
+
+    /* Set if no log says which files count, so that a commit moves the files themselves. */
+    bool swaps_files;
+    bool has_swap_window;          /* readers may then see rows twice, for a moment */
+    const char *replaced_location; /* where those that left are kept; both are set by `claim` */
 
     /* What an alteration may change, beside the properties and the clustering. */
     bool evolves_partitions;

@@ -2,7 +2,7 @@
  * folder.h: a plain folder of data files, as a table whose format is "folder".
  *
  * Opening one lists it and reads its files' footers; scans then replay what was found, in the order
- * of the paths. A folder has no versions of its own, and its `location` is resolved.
+ * of the paths. Its `location` is resolved, and it has a version only once claimed (upkeep.h).
  *
  * - The schema is merged over the files, and ends with a column for each level of folders: `day`
  *   for "day=1", `dir0` and `dir1` for plain ones. Its ids are invented, and count from 1.
@@ -14,6 +14,7 @@
 #include "table/folder/gather.h"
 #include "table/folder/layout.h"
 #include "table/folder/merge.h"
+#include "table/folder/upkeep.h"
 #include "table/table.h"
 
 /* A directory that holds data files. Every partition of a folder is the first member of one. */
@@ -44,6 +45,8 @@ typedef struct {
 
     /* Why we could not see whether a folder around it is a table; else NULL. */
     const char *unseen_surroundings;
+
+    lp_upkeep upkeep;
 } lp_folder;
 
 /* NULL unless the table is a folder. */

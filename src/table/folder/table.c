@@ -9,16 +9,23 @@
 static lp_status reopen(lp_table *base, int64_t version, lp_table **out, lp_error *err)
 {
     const lp_folder *folder = lp_folder_of(base);
-    if (version != LP_VERSION_HEAD) {
-        return lp_fail(err, LP_NOT_FOUND, "%s is a plain folder, and has no version %" PRId64,
-                       base->location, version);
-    }
     const lp_gather_options options = {
         .declaration = folder->declaration, .previous = &folder->inventory, .may_be_empty = true};
-    return lp_folder_open(base->context, base->store, base->location, &options, out, err);
+    lp_table *newest;
+    LP_TRY(lp_folder_open(base->context, base->store, base->location, &options, &newest, err));
+    lp_folder_share_claim(base, newest);
+    const lp_status status =
+        version == LP_VERSION_HEAD ? LP_OK : lp_folder_go_back(newest, version, err);
+    if (status != LP_OK) {
+        lp_table_close(newest);
+        return status;
+    }
+    *out = newest;
+    return LP_OK;
 }
 
 typedef struct {
+    lp_table *table;
     lp_file_visitor visit;
     void *argument;
 } plain_visitor;
@@ -26,14 +33,28 @@ typedef struct {
 static lp_status visit_plainly(void *argument, const lp_folder_file *file, lp_error *err)
 {
     const plain_visitor *visitor = argument;
-    return visitor->visit(visitor->argument, &file->file, err);
+    lp_data_file plain = file->file;
+    if (file->kind == LP_ENTRY_IGNORED || lp_folder_has_left(visitor->table, plain.location)) {
+        return LP_OK;
+    }
+    plain.obstacle = file->kind == LP_ENTRY_DATA
+                         ? lp_folder_obstacle(visitor->table, plain.location, file->is_link)
+                         : file->reason;
+    return visitor->visit(visitor->argument, &plain, err);
 }
 
 static lp_status scan(lp_table *base, const lp_scan_options *options, lp_file_visitor visit,
                       void *argument, lp_error *err)
 {
-    return lp_folder_scan(lp_folder_of(base), options, visit_plainly,
-                          &(plain_visitor){visit, argument}, err);
+    LP_TRY(lp_folder_scan(lp_folder_of(base), options, visit_plainly,
+                          &(plain_visitor){base, visit, argument}, err));
+    return lp_folder_scan_returning(base, options, visit, argument, err);
+}
+
+static lp_status scan_strays(lp_table *base, lp_file_visitor visit, void *argument, lp_error *err)
+{
+    return lp_folder_scan_skipped(lp_folder_of(base), visit_plainly,
+                                  &(plain_visitor){base, visit, argument}, err);
 }
 
 static lp_status summarize(lp_table *base, lp_metadata_summary *out, lp_error *err)
@@ -56,20 +77,8 @@ static lp_status write_spec(lp_table *base, lp_write_spec *out, lp_error *err)
                            .spark_calendars = true,
                            .shredded_variants = true,
                            .data_location = base->location};
+    lp_folder_adapt_spec(base, out);
     return LP_OK;
-}
-
-static lp_status refuse(lp_table *base, lp_error *err)
-{
-    return lp_fail(err, LP_REFUSED, "%s is a plain folder, which cannot be changed in that way",
-                   base->location);
-}
-
-static lp_status commit(lp_table *base, lp_change *change, lp_commit_result *out, lp_error *err)
-{
-    (void)change;
-    (void)out;
-    return refuse(base, err);
 }
 
 static lp_status check_alteration(lp_table *base, const lp_alteration *alteration,
@@ -77,44 +86,14 @@ static lp_status check_alteration(lp_table *base, const lp_alteration *alteratio
 {
     (void)alteration;
     (void)upgrade;
-    return refuse(base, err);
-}
-
-static lp_status history(lp_table *base, const lp_history_options *options, lp_arena *arena,
-                         lp_history *out, lp_error *err)
-{
-    (void)base;
-    (void)options;
-    (void)arena;
-    (void)err;
-    *out = (lp_history){0};
-    return LP_OK;
-}
-
-static lp_status check_restore(lp_table *base, lp_table *target, lp_arena *arena,
-                               lp_restore_outlook *out, lp_error *err)
-{
-    (void)target;
-    (void)arena;
-    (void)out;
-    return refuse(base, err);
-}
-
-static lp_status retention(lp_table *base, lp_retention_rules *out, lp_error *err)
-{
-    (void)out;
-    return refuse(base, err);
-}
-
-static lp_status survey(lp_table *base, lp_survey *out, lp_error *err)
-{
-    (void)out;
-    return refuse(base, err);
+    return lp_fail(err, LP_REFUSED, "%s is a plain folder, which cannot be changed in that way",
+                   base->location);
 }
 
 static void close_table(lp_table *base)
 {
     lp_folder *folder = (lp_folder *)base;
+    lp_upkeep_release(&folder->upkeep);
     lp_partition_set_release(&base->partitions);
     lp_inventory_release(&folder->inventory);
     lp_arena_release(&folder->arena);
@@ -125,14 +104,17 @@ static const lp_table_ops OPS = {
     .reopen = reopen,
     .scan = scan,
     .summarize = summarize,
-    .check_writable = refuse,
+    .check_writable = lp_folder_check_writable,
     .write_spec = write_spec,
-    .commit = commit,
+    .commit = lp_folder_commit,
     .check_alteration = check_alteration,
-    .history = history,
-    .check_restore = check_restore,
-    .retention = retention,
-    .survey = survey,
+    .history = lp_folder_history,
+    .check_restore = lp_folder_check_restore,
+    .retention = lp_folder_retention,
+    .survey = lp_folder_survey,
+    .claim = lp_folder_claim,
+    .find_conflict = lp_folder_find_conflict,
+    .scan_strays = scan_strays,
     .close = close_table,
 };
 
@@ -230,6 +212,7 @@ lp_status lp_folder_adopt(lp_context *context, lp_store *store, const char *root
                               .format = "folder",
                               .version = LP_VERSION_NONE,
                               .committed_ms = LP_UNKNOWN,
+                              .swaps_files = true,
                               .purge_ratio = 1};
     folder->declaration = declaration;
     folder->inventory = *inventory;
