@@ -118,6 +118,9 @@ static const lp_view views[] = {
     {&lp_auto_operation, .show = lp_view_auto},
     {&lp_token_operation, .show = lp_view_token},
     {&lp_drain_operation, .show = lp_view_drain},
+    {&lp_plan_operation, .show = lp_view_plan},
+    {&lp_work_operation, .show_row = lp_view_as_json},
+    {&lp_commit_operation, .show = lp_view_commit},
     {&lp_demo_operation, .show = show_demo},
 };
 

@@ -39,6 +39,10 @@ void lp_view_serve(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_repair(const lp_json *result, lp_screen *screen);
 void lp_view_repair_preview(const lp_json *result, lp_screen *screen);
 
+void lp_view_as_json(const lp_json *value, lp_screen *screen);
+void lp_view_plan(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_commit(const lp_json *result, bool succeeded, lp_screen *screen);
+
 void lp_view_layout(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_layout_preview(const lp_json *result, lp_screen *screen);
 

@@ -86,6 +86,9 @@ typedef struct {
     size_t delete_count;
     int64_t deleted_rows; /* those known from metadata: vectors and file-scoped position deletes */
 
+    /* Set within a task, in place of the deletes: a bit for each of the `deleted_rows`. */
+    uint64_t *excluded;
+
     /* Set in files that we wrote, and in a scan that asks for statistics. */
     const lp_column_stats *columns;
     size_t column_count;

@@ -34,6 +34,16 @@ typedef struct {
     const char *name_prefix; /* for their files, in place of the task's; may be NULL */
 } lp_dynamic_partition;
 
+/*
+ * One key's part in a range, as rewrite/sort/key.h encodes keys; empty for no limit. A range holds
+ * its lower limit and not its upper. A lexical order compares all keys as a tuple; a curve, each
+ * alone.
+ */
+typedef struct {
+    lp_cursor lower;
+    lp_cursor upper;
+} lp_key_limits;
+
 typedef struct {
     const lp_partition *partition;
     lp_file_list inputs; /* in the order that their rows are written */
@@ -51,6 +61,9 @@ typedef struct {
 
     /* The inputs that are said to be in `order` already. They are checked, and then merged. */
     lp_file_list presorted;
+
+    /* One for each key of `order`, or NULL. Other tasks take the inputs' rows outside of it. */
+    const lp_key_limits *range;
 
     const char *name_prefix; /* starts the name of each output; may be NULL */
 } lp_task;
@@ -73,6 +86,12 @@ typedef struct {
     int64_t converted; /* rows filtered, or types or levels changed */
 } lp_page_counts;
 
+/* Some of a task's input rows: how many, and the wrapping sum of a hash of each one's position. */
+typedef struct {
+    int64_t count;
+    int64_t sum;
+} lp_row_census;
+
 typedef struct {
     lp_file_list replaced;      /* the inputs whose live rows are all in the outputs */
     lp_file_list outputs;       /* durable; none if every row was deleted */
@@ -80,4 +99,9 @@ typedef struct {
     int64_t rows_written;
     int64_t rows_deleted;
     lp_page_counts pages;
+
+    /* Of a task with a range. Its inputs are replaced only by ranges whose `taken` add up to
+     * `live`. */
+    lp_row_census live;
+    lp_row_census taken;
 } lp_task_result;

@@ -49,12 +49,11 @@ static void format_subject(const lp_call *call, lp_buffer *out)
     const char *name = catalog ? call->target->name : call->table->location;
     lp_buffer_text(out, !catalog && name[0] == '-' ? "./" : "");
     lp_shell_quote(name, out);
-    const char *chosen =
-        catalog && catalog->config.name ? catalog->config.name : call->session->catalog;
-    if (chosen && !strpbrk(chosen, "@?")) {
+    const char *chosen = lp_target_public_catalog(call->session, call->target);
+    if (chosen) {
         lp_buffer_text(out, " --catalog ");
         lp_shell_quote(chosen, out);
-    } else if (chosen) {
+    } else if (call->session->catalog) {
         lp_buffer_text(out, " --catalog \"$CATALOG\"");
     }
 }

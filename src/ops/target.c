@@ -245,6 +245,14 @@ lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_ses
     return LP_OK;
 }
 
+const char *lp_target_public_catalog(const lp_session *session, const lp_target *target)
+{
+    if (target->catalog && target->catalog->config.name) {
+        return target->catalog->config.name;
+    }
+    return session->catalog && !strpbrk(session->catalog, "@?") ? session->catalog : NULL;
+}
+
 void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err)
 {
     if (target->may_name_catalog) {

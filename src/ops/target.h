@@ -39,6 +39,10 @@ lp_status lp_target_open_table(const lp_session *session, const lp_target *targe
 lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_session *out,
                             lp_error *err);
 
+/* What --catalog would take to reach the target again; NULL for none, or if it may hold a secret.
+ */
+const char *lp_target_public_catalog(const lp_session *session, const lp_target *target);
+
 /* Adds to an LP_NOT_FOUND what else the user may have meant. */
 void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err);
 

@@ -83,8 +83,7 @@ static lp_status mark_vectors(void *argument, size_t number, lp_error *err)
 
 /* ---- The index ---- */
 
-static lp_status count_rows(lp_store *store, const lp_data_file *entry, int64_t *rows,
-                            lp_error *err)
+lp_status lp_count_rows(lp_store *store, const lp_data_file *entry, int64_t *rows, lp_error *err)
 {
     *rows = entry->rows;
     if (*rows >= 0) {
@@ -136,7 +135,7 @@ static lp_status resolve(const lp_delete_reader *reader, const lp_file_list *fil
         if (obstacle) {
             return lp_fail(err, LP_REFUSED, "cannot read %s: %s", target.entry->location, obstacle);
         }
-        LP_TRY(count_rows(reader->store, target.entry, &target.rows, err));
+        LP_TRY(lp_count_rows(reader->store, target.entry, &target.rows, err));
         LP_TRY_ALLOC(target.bits = LP_NEW(arena, uint64_t, (size_t)target.rows / 64 + 1), err);
         LP_TRY(add_target(&index, target, seen, scratch, err));
         out[i].bits = target.bits;
@@ -169,6 +168,11 @@ lp_status lp_deletes_resolve(const lp_delete_reader *reader, const lp_file_list 
     lp_delete_reader owner = *reader;
     owner.spec = reader->spec->origin ? reader->spec->origin : reader->spec;
     const lp_status status = resolve(&owner, files, &seen, &scratch, arena, *out, err);
+    for (size_t i = 0; i < files->count; i++) {
+        if (files->items[i]->excluded) {
+            (*out)[i] = (lp_deleted_rows){files->items[i]->excluded, files->items[i]->deleted_rows};
+        }
+    }
     lp_map_release(&seen);
     lp_arena_release(&scratch);
     return status;

@@ -17,5 +17,8 @@ typedef struct {
 lp_status lp_deletes_resolve(const lp_delete_reader *reader, const lp_file_list *files,
                              lp_arena *arena, lp_deleted_rows **out, lp_error *err);
 
+/* The file's rows before deletes: as its table says, or else its footer. */
+lp_status lp_count_rows(lp_store *store, const lp_data_file *entry, int64_t *rows, lp_error *err);
+
 /* Why the file's deletes cannot be read, or NULL if they can. */
 const char *lp_deletes_obstacle(const lp_data_file *file);

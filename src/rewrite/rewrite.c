@@ -12,6 +12,7 @@
 #include "rewrite/deletes.h"
 #include "rewrite/digest.h"
 #include "rewrite/pass.h"
+#include "rewrite/sort/range.h"
 #include "rewrite/sort/sorter.h"
 #include "rewrite/stored_form.h"
 #include "store/location.h"
@@ -248,6 +249,23 @@ static lp_status run_passes(const lp_rewriter *rewriter, const lp_task *task, lp
                : run_all_passes(rewriter, task, inputs, arena, out, err);
 }
 
+/* The other ranges cannot know of an input that this one would keep, so none may be kept. */
+static lp_status run_range(const lp_rewriter *rewriter, const lp_task *task, lp_arena *arena,
+                           lp_task_result *out, lp_error *err)
+{
+    lp_task narrowed;
+    LP_TRY(lp_range_narrow(rewriter, task, arena, &narrowed, out, err));
+    const int64_t rows_deleted = out->rows_deleted;
+    LP_TRY(run_passes(rewriter, &narrowed, arena, out, err));
+    if (out->kept.count > 0) {
+        return lp_fail(err, LP_REFUSED, "%s cannot be sorted in ranges: %s",
+                       out->kept.items[0].file->location, out->kept.items[0].reason);
+    }
+    out->replaced = task->inputs;
+    out->rows_deleted = rows_deleted;
+    return LP_OK;
+}
+
 static lp_status mirror_folder(lp_write_spec *spec, const lp_task *task, lp_arena *arena,
                                lp_error *err)
 {
@@ -269,7 +287,7 @@ lp_status lp_rewrite_run(const lp_rewriter *rewriter, const lp_task *task, lp_ar
     spec.name_prefix = task->name_prefix;
     own.spec = &spec;
     LP_TRY(mirror_folder(&spec, task, arena, err));
-    const lp_status status = run_passes(&own, task, arena, out, err);
+    const lp_status status = (task->range ? run_range : run_passes)(&own, task, arena, out, err);
     if (status != LP_OK) {
         lp_rewrite_discard(rewriter->store, out);
         *out = (lp_task_result){0};

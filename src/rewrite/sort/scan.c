@@ -114,3 +114,19 @@ lp_status lp_key_scan_run(const lp_key_scan *scan, lp_scan_visitor visit, void *
     lp_arena_release(&arena);
     return status;
 }
+
+lp_status lp_scanned_encode(const lp_scanned *at, const lp_pq_vector *vector, size_t entry,
+                            size_t present, lp_pq_value_buffer *buffer, lp_cursor *out,
+                            lp_error *err)
+{
+    lp_value value = {0};
+    if (lp_scanned_has_value(at, vector, entry)) {
+        value = lp_value_from_stored(at->field.leaf, lp_pq_vector_value(vector, present));
+    }
+    lp_pq_value_buffer_clear(buffer, at->field.width);
+    lp_key_encode(&at->field, &value, buffer);
+    lp_pq_values encoded;
+    LP_TRY(lp_pq_value_buffer_view(buffer, &encoded, err));
+    *out = lp_pq_value_at(&encoded, 0);
+    return LP_OK;
+}

@@ -30,3 +30,15 @@ typedef lp_status (*lp_scan_visitor)(void *argument, const lp_scanned *at,
 
 lp_status lp_key_scan_run(const lp_key_scan *scan, lp_scan_visitor visit, void *argument,
                           lp_error *err);
+
+static inline bool lp_scanned_has_value(const lp_scanned *at, const lp_pq_vector *vector,
+                                        size_t entry)
+{
+    return !vector->definition || vector->definition[entry] == at->field.leaf->definition_level;
+}
+
+/* The key of one entry, after `present` that have values. It lasts until the buffer is used again.
+ */
+lp_status lp_scanned_encode(const lp_scanned *at, const lp_pq_vector *vector, size_t entry,
+                            size_t present, lp_pq_value_buffer *buffer, lp_cursor *out,
+                            lp_error *err);
