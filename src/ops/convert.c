@@ -1,7 +1,7 @@
 /*
  * convert: make a Parquet folder an Iceberg or Delta table, in place.
  *
- *   list and read footers -> plan -> check every file -> write the first version -> register
+ *   lock and list -> plan -> check every file -> write the first version -> register
  *
  * 1. No data file is written, moved or deleted.
  * 2. Nothing is written until every file has passed the check.
@@ -14,8 +14,8 @@
 #include "catalog/version_hint.h"
 #include "ops/registry.h"
 #include "store/commit_safety.h"
-#include "store/location.h"
 #include "table/conversion.h"
+#include "table/delta/unborn_log.h"
 #include "table/iceberg/iceberg.h"
 
 enum { TABLE, TO, NAME, DRY_RUN };
@@ -52,14 +52,8 @@ typedef struct {
     lp_convert_run run;
     lp_convert_name name;
     const char *mark;
-    bool is_registered;
     int64_t skipped;
 } conversion;
-
-static bool is_dry_run(const lp_call *call)
-{
-    return call->arguments[DRY_RUN].number;
-}
 
 static void set_changed(lp_call *call, bool changed)
 {
@@ -79,7 +73,7 @@ static lp_status register_found(conversion *c, lp_table *table, lp_error *err)
                        table->location, first && mark ? ", but for " : "",
                        first && mark ? mark : "");
     }
-    if (is_dry_run(c->run.call)) {
+    if (c->run.is_dry) {
         return LP_OK;
     }
     c->name.schema = table->schema;
@@ -99,72 +93,26 @@ static lp_status finish_found(conversion *c, lp_table *table, lp_error *err)
     if (table->version != LP_VERSION_NONE) {
         lp_json_set_integer(call->arena, call->result, "version", table->version);
     }
+    bool is_registered;
+    LP_TRY(lp_convert_name_check(&c->name, &is_registered, err));
     if (lp_convert_name_needs_entry(&c->name)) {
-        LP_TRY(lp_convert_name_check(&c->name, &c->is_registered, err));
-        return c->is_registered ? LP_OK : register_found(c, table, err);
+        return is_registered ? LP_OK : register_found(c, table, err);
     }
-    if (c->run.to_iceberg && !is_dry_run(call) &&
+    if (c->run.to_iceberg && !c->run.is_dry &&
         lp_properties_get(&table->properties, LP_CONVERTED_PROPERTY)) {
         lp_version_hint_finish_creation(table->store, table->location);
     }
-    return lp_convert_name_check(&c->name, &c->is_registered, err);
-}
-
-/* ---- A folder ---- */
-
-static bool is_bookkeeping(const lp_folder *folder, const char *location)
-{
-    const char *path = lp_location_below(folder->base.location, location);
-    return path && lp_starts_with(path, "metadata/") && lp_ends_with(path, ".avro");
-}
-
-static lp_status stop_at_data(void *folder, const lp_folder_file *found, lp_error *err)
-{
-    const lp_table *table = folder;
-    return is_bookkeeping(folder, found->file.location)
-               ? LP_OK
-               : lp_fail(err, LP_REFUSED,
-                         "only Parquet folders can be converted, and %s holds %s files",
-                         table->location, table->format_version);
-}
-
-/* The manifests of a run that was killed may outnumber the Parquet files. */
-static lp_status insist_on_parquet(lp_call *call, lp_error *err)
-{
-    static const lp_file_format parquet = LP_FILE_PARQUET;
-    lp_folder *folder = lp_folder_of(call->table);
-    if (folder->inventory.format == parquet) {
-        return LP_OK;
-    }
-    LP_TRY(lp_folder_scan(folder, &(lp_scan_options){0}, stop_at_data, folder, err));
-    lp_table *reopened;
-    LP_TRY(lp_folder_open(folder->base.context, folder->base.store, folder->base.location,
-                          &(lp_gather_options){.format = &parquet}, &reopened, err));
-    lp_table_close(call->table);
-    call->table = reopened;
     return LP_OK;
 }
 
-static lp_status check_folder(conversion *c, lp_error *err)
-{
-    lp_folder *folder = c->run.folder;
-    const char *root = folder->base.location;
-    if (folder->is_transactional) {
-        return lp_fail(err, LP_REFUSED,
-                       "%s is a transactional Hive table, whose files are not its rows", root);
-    }
-    if (folder->unseen_surroundings) {
-        lp_call_warn(c->run.call, "could not see whether %s lies in another table: %s", root,
-                     folder->unseen_surroundings);
-    }
-    return lp_convert_name_check(&c->name, &c->is_registered, err);
-}
+/* ---- A folder ---- */
 
 static lp_status report_skipped(void *argument, const lp_folder_file *found, lp_error *err)
 {
     conversion *c = argument;
     lp_call *call = c->run.call;
-    if (found->kind == LP_ENTRY_IGNORED || is_bookkeeping(c->run.folder, found->file.location) ||
+    if (found->kind == LP_ENTRY_IGNORED ||
+        lp_convert_is_leftover(c->run.folder, found->file.location) ||
         c->skipped++ >= MOST_SKIPPED_LISTED) {
         return LP_OK;
     }
@@ -173,6 +121,27 @@ static lp_status report_skipped(void *argument, const lp_folder_file *found, lp_
     lp_json_set_text(call->arena, item, "location", found->file.location);
     lp_json_set_text(call->arena, item, "reason", found->reason);
     return item ? LP_OK : lp_no_memory(err);
+}
+
+static void warn(const lp_convert_run *run)
+{
+    lp_call *call = run->call;
+    if (run->folder->unseen_surroundings) {
+        lp_call_warn(call, "could not see whether the folder lies in another table: %s",
+                     run->folder->unseen_surroundings);
+    }
+    if (run->claim->version > 0) {
+        lp_call_warn(call,
+                     "the folder's compactions cannot be undone once it is a table, and vacuum "
+                     "will not delete any replaced files that are still in %s",
+                     run->claim->place.replaced);
+    }
+    if (run->hybrid_int96_file) {
+        lp_call_warn(call,
+                     "%s has timestamps in Spark's old calendar: any before 1900 will read "
+                     "differently in Iceberg",
+                     (const char *)run->hybrid_int96_file);
+    }
 }
 
 static lp_status report_plan(conversion *c, lp_error *err)
@@ -190,12 +159,7 @@ static lp_status report_plan(conversion *c, lp_error *err)
     lp_json_set(arena, call->result, "skipped", lp_json_array(arena));
     LP_TRY(lp_folder_scan_skipped(run->folder, report_skipped, c, err));
     lp_json_set_integer(arena, call->result, "skipped_count", c->skipped);
-    if (run->hybrid_int96_file) {
-        lp_call_warn(call,
-                     "%s has timestamps in Spark's old calendar: any before 1900 will read "
-                     "differently in Iceberg",
-                     (const char *)run->hybrid_int96_file);
-    }
+    warn(run);
     return LP_OK;
 }
 
@@ -252,9 +216,8 @@ static lp_status convert_folder(conversion *c, lp_error *err)
 {
     lp_convert_run *run = &c->run;
     lp_call *call = run->call;
-    LP_TRY(insist_on_parquet(call, err));
-    run->folder = lp_folder_of(call->table);
-    LP_TRY(check_folder(c, err));
+    bool is_registered;
+    LP_TRY(lp_convert_name_check(&c->name, &is_registered, err));
     LP_TRY(lp_convert_plan(run, err));
     if (run->definition.files.count == 0) {
         return lp_fail(err, LP_REFUSED, "%s holds no Parquet file", c->name.root);
@@ -263,12 +226,17 @@ static lp_status convert_folder(conversion *c, lp_error *err)
     LP_TRY(lp_convert_check(run, err));
     LP_TRY(run->to_iceberg ? lp_convert_adopt_ids(run, err) : LP_OK);
     LP_TRY(report_plan(c, err));
-    if (is_dry_run(call)) {
+    if (c->run.is_dry) {
         return LP_OK;
     }
     lp_call_begin_phase(call, "committing", 0);
     LP_TRY(lp_check_cancelled(call->session->context, err));
-    return conclude(c, create(c, err), err);
+    LP_TRY(run->claim->lock ? lp_lock_check(run->claim->lock, err) : LP_OK);
+    const lp_status status = create(c, err);
+    if (status != LP_OK && run->claim->lock) {
+        lp_delta_clear_unborn_log(call->session->store, c->name.root);
+    }
+    return conclude(c, status, err);
 }
 
 static lp_status run_conversion(conversion *c, lp_error *err)
@@ -279,20 +247,23 @@ static lp_status run_conversion(conversion *c, lp_error *err)
     c->name = (lp_convert_name){.call = call, .format = format};
     LP_TRY(name ? lp_convert_name_open(&c->name, name, err) : LP_OK);
     LP_TRY(lp_convert_name_mark(&c->name, &c->mark, err));
-    LP_TRY(lp_call_open_newest(call, err));
+    LP_TRY(lp_convert_open(&c->run, call->arguments[TABLE].text, err));
     lp_store *store = call->session->store;
     LP_TRY(store->ops->resolve(store, call->table->location, &call->scratch, &c->name.root, err));
     lp_json_set_text(call->arena, call->result, "format", format);
     lp_json_set_text(call->arena, call->result, "name", c->name.target.name);
-    lp_json_set_boolean(call->arena, call->result, "dry_run", is_dry_run(call));
+    lp_json_set_boolean(call->arena, call->result, "dry_run", c->run.is_dry);
     set_changed(call, false);
-    return lp_folder_of(call->table) ? convert_folder(c, err) : finish_found(c, call->table, err);
+    return c->run.folder ? convert_folder(c, err) : finish_found(c, call->table, err);
 }
 
 static lp_status convert(lp_call *call, lp_error *err)
 {
-    conversion c = {.run = {.call = call, .to_iceberg = call->arguments[TO].number == TO_ICEBERG}};
+    conversion c = {.run = {.call = call,
+                            .to_iceberg = call->arguments[TO].number == TO_ICEBERG,
+                            .is_dry = call->arguments[DRY_RUN].number}};
     const lp_status status = run_conversion(&c, err);
+    lp_claim_release(c.run.claim);
     lp_partition_set_release(&c.run.partitions);
     lp_target_close(call->session, &c.name.target);
     return status;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ops/call.h"
+#include "table/folder/claim.h"
 #include "table/folder/folder.h"
 
 /* What the files say of one of the table's fields. Threads fill it. */
@@ -15,8 +16,10 @@ typedef struct {
 
 typedef struct {
     lp_call *call;
-    lp_folder *folder;
     bool to_iceberg; /* else to Delta */
+    bool is_dry;
+    lp_folder *folder; /* the call's table; NULL if that is no folder */
+    lp_claim *claim;
 
     lp_table_definition definition;
     lp_converted_field *fields; /* by the folder's ids, which the definition has at first */
@@ -33,6 +36,12 @@ static inline const char *lp_convert_format_title(const lp_convert_run *run)
 {
     return run->to_iceberg ? "Iceberg" : "Delta";
 }
+
+/* convert_open.c: opens the call's table and, if it is a folder, claims it. */
+lp_status lp_convert_open(lp_convert_run *run, const char *given, lp_error *err);
+
+/* Also there: whether a file is a manifest that a killed run left. */
+bool lp_convert_is_leftover(const lp_folder *folder, const char *location);
 
 /* convert_plan.c: fills the definition's schema, spec and files from the folder. No I/O. */
 lp_status lp_convert_plan(lp_convert_run *run, lp_error *err);

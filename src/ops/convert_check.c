@@ -61,8 +61,8 @@ static const char *find_leaf_fault(bool to_iceberg, const lp_pq_node *leaf, cons
                : logical->unit != LP_PQ_MICROS ? "its times are not in microseconds"
                                                : NULL;
     case LP_PQ_INTEGER:
-        return to_iceberg && logical->is_unsigned && logical->bits >= 32
-                   ? "it is unsigned, and readers would take large values as negative"
+        return to_iceberg && logical->is_unsigned
+                   ? "it is unsigned, which Iceberg's readers reject or take as signed"
                    : NULL;
     case LP_PQ_DECIMAL:
         return type->kind != LP_TYPE_DECIMAL ? "its precision is more than 38 digits" : NULL;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "catalog/metadata_file.h"
+#include "table/conversion.h"
 #include "table/iceberg/manifest_list.h"
 #include "table/iceberg/stamp.h"
 
@@ -53,7 +54,11 @@ static lp_ice_snapshot next_snapshot(const lp_ice_metadata *head, int64_t id, lp
     snapshot.timestamp_ms = LP_MAX(snapshot.timestamp_ms, now_ms);
 
     char uuid[LP_UUID_TEXT_SIZE];
-    const char *name = lp_arena_format(arena, "snap-%" PRId64 "-1-%s.avro", id, lp_uuid_new(uuid));
+    /* A folder with a "snap-" file counts as a damaged table; a killed conversion must not. */
+    const bool converts =
+        !head->current && lp_properties_get(&head->properties, LP_CONVERTED_PROPERTY);
+    const char *name = lp_arena_format(arena, "%s-%" PRId64 "-1-%s.avro",
+                                       converts ? "first" : "snap", id, lp_uuid_new(uuid));
     snapshot.manifest_list = lp_metadata_file_locate(head->stored.metadata, name, arena);
     return snapshot;
 }
