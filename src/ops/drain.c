@@ -107,8 +107,13 @@ static lp_status open_staging(lp_staging *staging, lp_target *target, lp_error *
         return status;
     }
     staging->table = table;
-    staging->ops = lp_folder_of(table) ? &lp_staging_folder_ops : &lp_staging_table_ops;
+    const lp_folder *folder = lp_folder_of(table);
+    staging->ops = folder ? &lp_staging_folder_ops : &lp_staging_table_ops;
     LP_TRY_ALLOC(staging->root = lp_arena_text(&call->scratch, table->location), err);
+    if (folder && folder->unseen_surroundings) {
+        lp_call_warn(call, "could not see whether %s lies in a table: %s", table->location,
+                     folder->unseen_surroundings);
+    }
     lp_json_set_text(call->arena, call->result, "staging", table->location);
     lp_json_set_text(call->arena, call->result, "staging_format", table->format);
     return LP_OK;

@@ -21,6 +21,15 @@ static const char *locate(const char *root, int64_t number, lp_arena *arena)
                            RECEIPT_PREFIX, number);
 }
 
+bool lp_is_receipt(const char *location)
+{
+    static const char FOLDER[] = "/" LP_RECEIPT_FOLDER "/";
+    const char *name = lp_location_name(location);
+    return lp_starts_with(name, RECEIPT_PREFIX) && lp_ends_with(name, ".json") &&
+           (size_t)(name - location) >= strlen(FOLDER) &&
+           lp_starts_with(name - strlen(FOLDER), FOLDER);
+}
+
 /* ---- Reading ---- */
 
 static lp_status parse_file(const lp_json *json, lp_taken_file *out, lp_error *err)
@@ -90,7 +99,7 @@ static lp_status note_entry(void *argument, const lp_object *object, lp_error *e
 {
     contents *found = argument;
     const char *name = lp_location_name(object->location);
-    if (lp_starts_with(name, RECEIPT_PREFIX) && lp_ends_with(name, ".json")) {
+    if (lp_is_receipt(object->location)) {
         const char *location = lp_arena_text(found->arena, object->location);
         LP_TRY_ALLOC(location && LP_PUSH(found->arena, &found->receipts, location), err);
     } else if (lp_starts_with(name, IDENTITY_PREFIX)) {

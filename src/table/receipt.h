@@ -40,6 +40,8 @@ typedef struct {
 /* A number above `after` that no other receipt is likely ever to have. */
 int64_t lp_receipt_number_after(int64_t after);
 
+bool lp_is_receipt(const char *location);
+
 /* Each takes the root of the staging area. LP_REFUSED for a receipt of a newer release. */
 lp_status lp_receipts_load(lp_store *store, const char *root, lp_arena *arena, lp_receipts *out,
                            lp_error *err);
@@ -56,6 +58,6 @@ lp_status lp_receipt_close(lp_store *store, const char *root, int64_t number, lp
 
 /*
  * LP_REFUSED while a receipt is open. Whatever would move rows between the files of a staging area
- * calls this: for a table after opening it, and for a folder after claiming it.
+ * calls this on the version that it plans on. A folder's commit looks again: folder/overlap.h.
  */
 lp_status lp_receipts_check_none(lp_table *staging, lp_error *err);

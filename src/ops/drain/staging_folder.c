@@ -5,7 +5,9 @@
 #include "base/utf8.h"
 #include "ops/drain/landed.h"
 #include "store/location.h"
+#include "table/folder/claim.h"
 #include "table/folder/folder.h"
+#include "table/folder/overlap.h"
 
 /* ---- Surveying ---- */
 
@@ -25,6 +27,21 @@ static lp_status reopen(lp_staging *staging, lp_error *err)
                           &newest, err));
     lp_staging_replace_table(staging, newest);
     return LP_OK;
+}
+
+/* Until then, a killed compaction may have left both its inputs and its outputs in the folder. */
+static lp_status settle_swap(lp_staging *staging, lp_error *err)
+{
+    lp_claim *claim;
+    const char *recovery = NULL;
+    LP_TRY(lp_claim_open(staging->table->context, staging->table->store, staging->root, NULL,
+                         &claim, err));
+    const lp_status status = claim->is_pending ? lp_claim_lock(claim, &recovery, err) : LP_OK;
+    if (recovery) {
+        lp_call_warn(staging->call, "%s", recovery);
+    }
+    lp_claim_release(claim);
+    return status;
 }
 
 static lp_status leave(lp_staging *staging, const char *location, const char *reason, lp_error *err)
@@ -115,10 +132,6 @@ static lp_status check_drainable(const lp_folder *folder, lp_error *err)
                        "%s is a transactional Hive table, whose files are not simply its rows",
                        folder->base.location);
     }
-    if (folder->unseen_surroundings) {
-        return lp_fail(err, LP_REFUSED, "%s may be part of a table: %s", folder->base.location,
-                       folder->unseen_surroundings);
-    }
     if (folder->merged.conflicts.count > 0) {
         return lp_fail(err, LP_REFUSED, "the files of %s disagree: the column %s",
                        folder->base.location, folder->merged.conflicts.items[0]);
@@ -130,6 +143,8 @@ static lp_status survey_listed(lp_staging *staging, bool dry_run, lp_arena *scra
                                lp_error *err)
 {
     bool has_recovered = false;
+    LP_TRY(dry_run ? lp_overlap_check_drain(staging->table->store, staging->root, err)
+                   : settle_swap(staging, err));
     LP_TRY(reopen(staging, err));
     LP_TRY(lp_landed_list(staging, scratch, listed, err));
     LP_TRY(dry_run ? LP_OK : lp_landed_recover(staging, listed, &has_recovered, err));
@@ -209,10 +224,8 @@ static lp_status check_unchanged(lp_staging *staging, const lp_file_list *files,
 
 static lp_status fence(lp_staging *staging, const lp_receipt *receipt, lp_error *err)
 {
-    (void)staging;
     (void)receipt;
-    (void)err;
-    return LP_OK;
+    return lp_overlap_check_drain(staging->table->store, staging->root, err);
 }
 
 const lp_staging_ops lp_staging_folder_ops = {

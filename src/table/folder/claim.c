@@ -7,6 +7,7 @@
 #include "base/version.h"
 #include "store/folders.h"
 #include "table/folder/contents.h"
+#include "table/folder/overlap.h"
 
 enum { SWAPS_IN_FLIGHT = 16 };
 
@@ -134,6 +135,11 @@ lp_status lp_claim_commit(lp_claim *claim, lp_journal_entry *entry, lp_arena *ar
     }
     claim->is_pending = true;
     LP_TRY(lp_journal_write(claim->place.store, claim->place.pending, entry, err));
+    const lp_status drains = lp_overlap_check_swap(claim->place.store, claim->place.dataset, err);
+    if (drains != LP_OK) {
+        (void)end_pending(claim, &(lp_error){0});
+        return drains;
+    }
 
     transaction self = {claim, entry, fates, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena};
     LP_TRY(run_swaps(&self, err));

@@ -201,3 +201,31 @@ def test_a_columns_own_rule_is_named(staged, column, metadata, message):
     pair = staged(rows(1, 22), "delta", SCHEMA)
     set_column_metadata(pair.table, column, metadata, minWriterVersion=6)
     assert f"the column {message}" in refusal(pair)
+
+
+def test_an_identity_column_takes_supplied_values(staged):
+    pair = staged(rows(1), "delta", SCHEMA)
+    by_default = IDENTITY | {"delta.identity.allowExplicitInsert": True}
+    set_column_metadata(pair.table, "id", by_default, minWriterVersion=6)
+    pair.drain()
+    pair.staging.append(pa.Table.from_pylist([{"part": "a"}], SCHEMA))
+    assert "id is an identity column, and a row has no value" in refusal(pair)
+    assert_same_rows(pair.table.read(), rows(1))
+
+
+def test_a_default_that_is_no_constant_is_refused_only_if_it_is_needed(staged):
+    pair = staged(rows(1).drop_columns("note"), "delta", SCHEMA)
+    set_column_metadata(pair.table, "note", {"CURRENT_DEFAULT": "uuid()"})
+    assert "note is not in staging, and its default cannot be evaluated" in refusal(pair)
+    pair.staging.append(rows(2), schema_mode="merge")
+    assert pair.drain()["rows_written"] == 2
+
+
+def test_new_rows_take_icebergs_write_default_and_not_its_initial_one(staged):
+    pair = staged(rows(1).drop_columns("note"), "iceberg-hint", SCHEMA)
+    path = pair.table.metadata_path()
+    metadata = json.loads(path.read_text())
+    metadata["schemas"][0]["fields"][2] |= {"initial-default": "old", "write-default": "n1"}
+    path.write_text(json.dumps(metadata))
+    pair.drain("--verify")
+    pair.assert_drained(1)

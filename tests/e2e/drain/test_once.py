@@ -70,7 +70,7 @@ def test_killed_after_any_write(pair):
 def test_any_store_call_fails(pair):
     for faults, rule in pair.sweep("before"):
         rule.fail("io")
-        result = pair.drain(faults=faults, expect=(0, 1, 3))
+        result = pair.drain(faults=faults, expect=(0, 1))
         if result.code != 0 or pair.receipts():
             pair.drain()
         pair.assert_drained(*ALL)

@@ -190,3 +190,53 @@ def test_the_files_of_a_table_are_no_staging_folder(pair, lakepack, new_table):
         assert lakepack("drain", pair.root, pair.table, expect=(1, 3))["error"]
     pair.staging.append(rows(1))
     assert "plain folder" in lakepack("drain", other, pair.staging, expect=3).text
+
+
+@pytest.mark.parametrize("is_inner_first", [True, False])
+def test_a_folder_and_its_subfolder_are_not_drained_together(pair, lakepack, is_inner_first):
+    inner = pair.staging.append(rows(1), "2026/a.parquet").parent
+    first, second = (inner, inner.parent) if is_inner_first else (inner.parent, inner)
+    faults = Faults()
+    faults.before("move").kill()
+    lakepack("drain", first, pair.table, faults=faults, expect=KILLED)
+    assert "receipt open" in lakepack("drain", second, pair.table, expect=4).text
+    lakepack("drain", first, pair.table)
+    pair.assert_drained(1)
+
+
+def test_a_compaction_that_began_earlier_loses(pair, lakepack, faults):
+    pair.staging.append(rows(1))
+    pair.staging.append(rows(2))
+    faults.before(("create", "replace"), "pending.json").run(pair.kill_after_commit)
+    assert (
+        "receipt open" in lakepack("optimize", pair.staging, "--all", faults=faults, expect=4).text
+    )
+    pair.drain()
+    pair.assert_drained(1, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_an_interrupted_compaction_is_not_read_as_data(pair, lakepack, can_exchange):
+    pair.staging.append(rows(1))
+    pair.staging.append(rows(2))
+    for faults, rule in pair.sweep(
+        "after", ("create", "replace", "copy", "move", "exchange", "remove")
+    ):
+        rule.kill()
+        if not can_exchange:
+            faults.before("exchange", times=None, optional=True).fail("refused")
+        lakepack("optimize", pair.staging, "--all", faults=faults, expect=(0, KILLED))
+        pair.drain()
+        pair.assert_drained(1, 2)
+
+
+def test_a_compaction_is_not_undone_once_its_files_are_drained(pair, lakepack):
+    pair.staging.append(rows(1))
+    pair.staging.append(rows(2))
+    lakepack("optimize", pair.staging, "--all")
+    pair.drain()
+    pair.staging.append(rows(3))
+    lakepack("restore", pair.staging, "--version", "0", "--yes", expect=(1, 3, 4))
+    pair.drain()
+    pair.assert_drained(1, 2, 3)
