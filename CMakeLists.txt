@@ -28,7 +28,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libzstd snappy liblz4 libdeflate libbrotlienc libbrotlidec libxxhash yajl
                   sqlite3 libcurl libcrypto expat
-                  yaml-0.1 libpq zlib)
+                  yaml-0.1 libpq libmicrohttpd zlib)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE BUILD_HASH OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -40,7 +40,17 @@ set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(lakepack_core STATIC ${SOURCES})
+
+file(GLOB_RECURSE WEB_FILES CONFIGURE_DEPENDS web/*)
+# The list is a dependency too, so that a file that is removed leaves the binary.
+file(CONFIGURE OUTPUT web_files.txt CONTENT "${WEB_FILES}")
+add_custom_command(OUTPUT web_assets.c
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/web -DOUTPUT=web_assets.c
+                           -P ${PROJECT_SOURCE_DIR}/scripts/embed.cmake
+                   DEPENDS scripts/embed.cmake ${PROJECT_BINARY_DIR}/web_files.txt ${WEB_FILES}
+                   VERBATIM)
+
+add_library(lakepack_core STATIC ${SOURCES} web_assets.c)
 target_include_directories(lakepack_core PUBLIC src)
 target_link_libraries(lakepack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "cli/demo.h"
+#include "mcp/command.h"
 #include "ops/registry.h"
 #include "server/commands.h"
 #include "service/auto.h"
@@ -7,7 +9,10 @@
 /* clang-format off */
 static const lp_operation *const front_ends[] = {
     &lp_auto_operation,
+    &lp_serve_operation,
     &lp_token_operation,
+    &lp_mcp_operation,
+    &lp_demo_operation,
     NULL,
 };
 /* clang-format on */

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "cli/demo.h"
+#include "mcp/command.h"
 #include "ops/registry.h"
 #include "server/commands.h"
 #include "service/auto.h"
@@ -89,6 +91,10 @@ static void show_demo(const lp_json *result, bool succeeded, lp_screen *screen)
         return;
     }
     const char *location = lp_json_text_or(result, "location", "");
+    if (!lp_json_get(result, "format")) {
+        lp_screen_line(screen, "The lake is yours to try commands on, and to delete: %s", location);
+        return;
+    }
     lp_screen_line(screen, "Made a sample %s table, as a streaming job leaves one, in %s",
                    lp_json_text_or(result, "format", ""), location);
     lp_screen_newline(screen);
@@ -116,6 +122,8 @@ static const lp_view views[] = {
     {&lp_convert_operation, .show = lp_view_convert},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
     {&lp_auto_operation, .show = lp_view_auto},
+    {&lp_serve_operation, .show = lp_view_serve},
+    {.operation = &lp_mcp_operation},
     {&lp_token_operation, .show = lp_view_token},
     {&lp_drain_operation, .show = lp_view_drain},
     {&lp_plan_operation, .show = lp_view_plan},

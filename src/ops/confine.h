@@ -8,6 +8,13 @@
 
 #include "ops/operation.h"
 
+/* For the commands that make a confined session. */
+#define LP_ALLOW_SHORT_RETENTION_PARAMETER \
+    { \
+        .name = "allow_short_retention", .type = LP_PARAMETER_FLAG, \
+        .help = "Let a request that says force vacuum with less than the usual retention" \
+    }
+
 /* LP_REFUSED for an operation or a parameter that is not `remote`, and for a table's path. */
 lp_status lp_confine_request(const lp_session *session, const lp_request *request, lp_error *err);
 

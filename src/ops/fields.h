@@ -45,6 +45,7 @@ lp_json *lp_fields_value_of_text(const lp_fields *fields, const char *name, lp_c
 void lp_fields_respell(const lp_fields *fields, const char *message, lp_buffer *out);
 
 /* Running out of memory is sticky, as in json.h. */
+lp_json *lp_fields_describe(const lp_fields *fields, lp_arena *arena);
 lp_json *lp_fields_request_schema(const lp_fields *fields, lp_arena *arena);
 lp_json *lp_fields_result_schema(const lp_fields *fields, lp_arena *arena);
 

@@ -96,6 +96,19 @@ static lp_json *describe_field(const lp_fields *fields, const lp_parameter *para
     return schema;
 }
 
+lp_json *lp_fields_describe(const lp_fields *fields, lp_arena *arena)
+{
+    const lp_operation *operation = fields->operation;
+    lp_buffer text = {0};
+    lp_fields_respell(fields,
+                      operation->remote_description ? operation->remote_description
+                                                    : operation->description,
+                      &text);
+    lp_json *description = text.failed ? NULL : lp_json_string(arena, lp_buffer_bytes(&text));
+    lp_buffer_release(&text);
+    return description;
+}
+
 lp_json *lp_fields_request_schema(const lp_fields *fields, lp_arena *arena)
 {
     lp_json *schema = lp_json_object(arena);
@@ -143,6 +156,8 @@ lp_json *lp_fields_result_schema(const lp_fields *fields, lp_arena *arena)
     for (const lp_result_column *column = fields->operation->columns; column->name; column++) {
         add_column(fields, column, arena, schema);
     }
-    add_column(fields, &WARNINGS, arena, schema);
+    if (fields->operation->run) {
+        add_column(fields, &WARNINGS, arena, schema);
+    }
     return schema;
 }

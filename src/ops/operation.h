@@ -80,6 +80,7 @@ typedef struct {
     const char *const *aliases; /* may be NULL */
     const char *summary;
     const char *description;
+    const char *remote_description; /* for REST and MCP, if `description` tells of a terminal */
     const lp_example *examples;
     const lp_parameter *parameters;
     const lp_result_column *columns;

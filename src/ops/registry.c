@@ -16,7 +16,6 @@ const lp_operation *const lp_operations[] = {
     &lp_commit_operation,
     &lp_convert_operation,
     &lp_drain_operation,
-    &lp_demo_operation,
     NULL,
 };
 /* clang-format on */

@@ -386,6 +386,11 @@ const lp_operation lp_restore_operation = {
         "Checks that every file of the version is still there, shows which commits would be "
         "dropped, and asks. It deletes nothing, so until a vacuum it can be undone by restoring "
         "the version that was current before. If another writer commits meanwhile, it stops.",
+    .remote_description =
+        "Takes a table back to a --version or a --timestamp, if all its files are still there. "
+        "Later "
+        "changes to its rows are dropped; --dry-run shows which. It deletes nothing, so until a "
+        "vacuum it can be undone by restoring the version that was current before.",
     .examples =
         (const lp_example[]){
             {"./orders --version 41 --dry-run", "See what going back would drop"},

@@ -4,8 +4,6 @@
 #include "rewrite/output.h"
 #include "rewrite/rewrite.h"
 
-enum { DAYS = 3, COMMITS = 12, ROWS_PER_FILE = 200 };
-
 /* Writing small files is mostly waiting for the disk. */
 enum { WRITERS = 8 };
 
@@ -27,8 +25,9 @@ typedef struct {
     lp_table *table;
     lp_write_spec spec;
     lp_pq_schema schema;
-    const lp_partition *days[DAYS];
-    size_t total_files;
+    const lp_sample_load *load;
+    const lp_partition **days;
+    const uint8_t *defined; /* a level of one for each row of a file */
     size_t first_file;
     lp_file_list files;
     lp_arena *arenas; /* one for each file */
@@ -68,20 +67,18 @@ static int32_t field_of(const lp_table *table, const lp_pq_node *leaf)
 static lp_status write_rows(const sample *batch, const lp_output *output, size_t file_number,
                             lp_pq_value_buffer *values, lp_error *err)
 {
-    uint8_t defined[ROWS_PER_FILE + LP_PADDING];
-    memset(defined, 1, sizeof defined);
+    const size_t rows = batch->load->rows_per_file;
+    const int64_t first_event = batch->load->first_event + (int64_t)(file_number * rows);
     const int32_t day = (int32_t)output->partition->values[0].integer;
     for (size_t i = 0; i < batch->schema.leaf_count; i++) {
         const lp_pq_node *leaf = batch->schema.leaves[i];
         const int32_t field = field_of(batch->table, leaf);
         lp_pq_value_buffer_clear(values, lp_pq_value_width(leaf));
-        for (size_t row = 0; row < ROWS_PER_FILE; row++) {
-            add_value(values, field, (int64_t)(file_number * ROWS_PER_FILE + row), day);
+        for (size_t row = 0; row < rows; row++) {
+            add_value(values, field, first_event + (int64_t)row, day);
         }
-        lp_pq_vector vector = {.entries = ROWS_PER_FILE,
-                               .rows = ROWS_PER_FILE,
-                               .present = ROWS_PER_FILE,
-                               .definition = defined};
+        lp_pq_vector vector = {
+            .entries = rows, .rows = rows, .present = rows, .definition = batch->defined};
         LP_TRY(lp_pq_value_buffer_view(values, &vector.values, err));
         LP_TRY(lp_pq_writer_append(output->writer, i, &vector, err));
     }
@@ -100,7 +97,7 @@ static lp_status write_file(void *argument, size_t index, lp_error *err)
     lp_data_file *file = NULL;
     lp_status status =
         lp_output_open(&output, table->context, table->store, &batch->spec, &batch->schema,
-                       batch->days[number * DAYS / batch->total_files],
+                       batch->days[number * batch->load->days / batch->load->files],
                        (lp_compression){.codec = LP_CODEC_ZSTD}, err);
     if (status == LP_OK) {
         status = write_rows(batch, &output, number, &values, err);
@@ -149,25 +146,40 @@ static lp_status append_files(sample *batch, size_t count, lp_arena *arena, lp_e
     return status;
 }
 
-static lp_status fill(lp_table *table, size_t file_count, lp_arena *arena, lp_error *err)
+static lp_status fill(lp_table *table, const lp_sample_load *load, lp_arena *arena, lp_error *err)
 {
-    sample batch = {.table = table, .total_files = file_count};
+    uint8_t *defined = LP_NEW(arena, uint8_t, load->rows_per_file + LP_PADDING);
+    sample batch = {.table = table,
+                    .load = load,
+                    .days = LP_NEW(arena, const lp_partition *, load->days),
+                    .defined = defined};
+    LP_TRY_ALLOC(defined && batch.days, err);
+    memset(defined, 1, load->rows_per_file);
     LP_TRY(table->ops->write_spec(table, &batch.spec, err));
     LP_TRY(lp_pq_schema_from_fields(batch.spec.schema, arena, &batch.schema, err));
-    for (int i = 0; i < DAYS; i++) {
-        const lp_value day = lp_value_integer(lp_date_to_days((lp_date){2026, 10, 1 + i}));
+    for (size_t i = 0; i < load->days; i++) {
+        const lp_value day = lp_value_integer(load->first_day + (int64_t)i);
         LP_TRY(
             lp_partition_intern(&table->partitions, table->spec, &day, NULL, &batch.days[i], err));
     }
-    const size_t per_commit = (file_count + COMMITS - 1) / COMMITS;
-    for (; batch.first_file < file_count; batch.first_file += per_commit) {
-        LP_TRY(append_files(&batch, LP_MIN(per_commit, file_count - batch.first_file), arena, err));
+    const size_t per_commit = (load->files + load->commits - 1) / load->commits;
+    for (; batch.first_file < load->files; batch.first_file += per_commit) {
+        LP_TRY(
+            append_files(&batch, LP_MIN(per_commit, load->files - batch.first_file), arena, err));
     }
     return LP_OK;
 }
 
+lp_status lp_sample_append(lp_table *table, const lp_sample_load *load, lp_error *err)
+{
+    lp_arena arena = {0};
+    const lp_status status = fill(table, load, &arena, err);
+    lp_arena_release(&arena);
+    return status;
+}
+
 lp_status lp_sample_create(lp_context *context, lp_store *store, const char *format,
-                           const char *location, size_t file_count, lp_error *err)
+                           const char *location, lp_table **out, lp_error *err)
 {
     lp_field fields[] = {
         FIELD(EVENT_ID, "event_id", .kind = LP_TYPE_INT64),
@@ -190,12 +202,5 @@ lp_status lp_sample_create(lp_context *context, lp_store *store, const char *for
                                        .type = {.kind = LP_TYPE_DATE}};
     const lp_partition_spec spec = {.fields = &by_day, .field_count = 1};
     const lp_table_definition definition = {.schema = &schema, .spec = &spec};
-
-    lp_table *table;
-    LP_TRY(lp_table_create(context, store, format, location, &definition, &table, err));
-    lp_arena arena = {0};
-    const lp_status status = fill(table, file_count, &arena, err);
-    lp_arena_release(&arena);
-    lp_table_close(table);
-    return status;
+    return lp_table_create(context, store, format, location, &definition, out, err);
 }

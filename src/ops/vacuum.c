@@ -403,6 +403,10 @@ const lp_operation lp_vacuum_operation = {
         "reached, cleans the Delta log and removes orphans. This cannot be undone, so it shows a "
         "preview and asks first; without a terminal it needs --yes or --dry-run. What it deletes "
         "is appended to an audit log in the state folder.",
+    .remote_description =
+        "Expires the history that is older than the retention, deletes the files that only it "
+        "reached, cleans the Delta log and removes orphans. This cannot be undone, so it is only a "
+        "preview unless --dry-run is false.",
     .examples =
         (const lp_example[]){
             {"./orders --dry-run", "See what would be deleted, and what follows when"},

@@ -1,15 +1,18 @@
-/*
- * demo: make a table of small files, and show it before and after optimize.
- */
+#include "cli/demo.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/calendar.h"
 #include "ops/call.h"
 #include "ops/registry.h"
 #include "ops/sample.h"
+#include "server/demo_lake.h"
 #include "store/location.h"
 
-enum { DIRECTORY, FORMAT, FILES };
+enum { DIRECTORY, FORMAT, FILES, SERVE, LISTEN };
+
+enum { DAYS = 3, COMMITS = 12, ROWS_PER_FILE = 200 };
 
 static const lp_parameter parameters[] = {
     [DIRECTORY] = {"directory", LP_PARAMETER_TEXT, "DIR", "An empty or absent folder for the table",
@@ -19,6 +22,10 @@ static const lp_parameter parameters[] = {
                 .choices = (const char *const[]){"iceberg", "delta", NULL}},
     [FILES] = {"files", LP_PARAMETER_INTEGER, "N", "How many small files to write",
                .default_value = "3000", .minimum = 1, .maximum = 1000000},
+    [SERVE] = {"serve", LP_PARAMETER_FLAG,
+               .help = "Make a lake of several tables instead, and print a link to its dashboard"},
+    [LISTEN] = {"listen", LP_PARAMETER_TEXT, "ADDRESS:PORT", "Where --serve listens, on loopback",
+                .default_value = "127.0.0.1:0"},
     {0},
 };
 
@@ -88,6 +95,21 @@ static lp_status run_step(lp_call *call, const char *key, const lp_operation *op
     return LP_OK;
 }
 
+static lp_status make_table(lp_call *call, const char *location, lp_error *err)
+{
+    const lp_sample_load stream = {.files = (size_t)call->arguments[FILES].number,
+                                   .commits = COMMITS,
+                                   .rows_per_file = ROWS_PER_FILE,
+                                   .first_day = lp_date_to_days((lp_date){2026, 10, 1}),
+                                   .days = DAYS};
+    lp_table *table;
+    LP_TRY(lp_sample_create(call->session->context, call->session->store,
+                            call->arguments[FORMAT].text, location, &table, err));
+    const lp_status status = lp_sample_append(table, &stream, err);
+    lp_table_close(table);
+    return status;
+}
+
 static lp_status show_off(lp_call *call, const char *location, lp_error *err)
 {
     const char *format = call->arguments[FORMAT].text;
@@ -95,15 +117,42 @@ static lp_status show_off(lp_call *call, const char *location, lp_error *err)
     lp_json_set_text(call->arena, call->result, "format", format);
     LP_TRY(lp_json_check(call->result, err));
     lp_call_begin_phase(call, "writing small files", 0);
-    LP_TRY(lp_sample_create(call->session->context, call->session->store, format, location,
-                            (size_t)call->arguments[FILES].number, err));
+    LP_TRY(make_table(call, location, err));
     LP_TRY(run_step(call, "before", &lp_describe_operation, NULL, err));
     LP_TRY(run_step(call, "optimize", &lp_optimize_operation, "verify", err));
     return run_step(call, "after", &lp_describe_operation, NULL, err);
 }
 
+static lp_status serve_lake(lp_call *call, lp_error *err)
+{
+    const lp_argument *arguments = call->arguments;
+    if (arguments[FORMAT].given || arguments[FILES].given) {
+        return lp_fail(err, LP_USAGE, "--format and --files are for one table, not for --serve");
+    }
+    if (arguments[DIRECTORY].given && !lp_location_local_path(arguments[DIRECTORY].text)) {
+        return lp_fail(err, LP_USAGE, "--serve needs a local folder, for its state");
+    }
+    lp_http_settings http = {.timeout_ms = LP_USUAL_CLIENT_TIMEOUT_MS};
+    LP_TRY_NOTE(lp_address_parse(arguments[LISTEN].text, &http.address, err), err, "in --listen");
+    if (!lp_address_is_loopback(&http.address)) {
+        return lp_fail(err, LP_REFUSED, "the demo has no TLS, so it listens on loopback alone");
+    }
+    const char *location;
+    LP_TRY(choose_location(call, &location, err));
+    lp_json_set_text(call->arena, call->result, "location", location);
+    LP_TRY_NOTE(lp_demo_lake_serve(call->session, lp_location_local_path(location), &http, err),
+                err, "in the demo at %s", location);
+    return LP_OK;
+}
+
 static lp_status demo(lp_call *call, lp_error *err)
 {
+    if (call->arguments[SERVE].number) {
+        return serve_lake(call, err);
+    }
+    if (call->arguments[LISTEN].given) {
+        return lp_fail(err, LP_USAGE, "--listen is for --serve");
+    }
     const char *location;
     LP_TRY(choose_location(call, &location, err));
     LP_TRY_NOTE(show_off(call, location, err), err, "in the demo at %s", location);
@@ -119,6 +168,7 @@ const lp_operation lp_demo_operation = {
     .examples =
         (const lp_example[]){
             {"", "See it work, in a temporary folder"},
+            {"--serve", "Look at the dashboard, on a sample lake"},
             {"./events --format delta", "Keep a Delta table to try things on"},
             {0},
         },
