@@ -8,7 +8,8 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,6 +95,26 @@ class Lakepack:
         if faults is not None:
             faults.assert_all_fired()
         return result
+
+    @contextmanager
+    def started(self, *args, faults=None, env=None, **options):
+        """A process that runs beside the test. It is killed if it outlasts the block."""
+        command = self.command(*args, faulty=faults is not None)
+        ours, theirs = socket.socketpair()
+        with theirs:
+            asking = {} if faults is None else {"LAKEPACK_FAULT_FD": str(theirs.fileno())}
+            env = self.env | asking | (env or {})
+            process = subprocess.Popen(
+                command, env=env, cwd=self.home, pass_fds=[theirs.fileno()], **options
+            )
+        with ours, process:
+            if faults is not None:
+                asked = (process, ours, faults)
+                threading.Thread(target=_answer_questions, args=asked, daemon=True).start()
+            try:
+                yield process
+            finally:
+                process.kill()
 
     @staticmethod
     def command(*args, faulty=False):
