@@ -133,8 +133,9 @@ static lp_status serve_lake(lp_call *call, lp_error *err)
         return lp_fail(err, LP_USAGE, "--serve needs a local folder, for its state");
     }
     lp_http_settings http = {.timeout_ms = LP_USUAL_CLIENT_TIMEOUT_MS};
-    LP_TRY_NOTE(lp_address_parse(arguments[LISTEN].text, &http.address, err), err, "in --listen");
-    if (!lp_address_is_loopback(&http.address)) {
+    LP_TRY_NOTE(lp_socket_address_parse(arguments[LISTEN].text, &http.address, err), err,
+                "in --listen");
+    if (!lp_socket_address_is_loopback(&http.address)) {
         return lp_fail(err, LP_REFUSED, "the demo has no TLS, so it listens on loopback alone");
     }
     const char *location;

@@ -22,8 +22,8 @@ static const lp_parameter parameters[] = {
     [VERSION] = LP_VERSION_PARAMETER,
     [REPAIR] = {"repair", LP_PARAMETER_FLAG,
                 .help = "Drop the data files that are gone from the table, and so their rows"},
-    [DRY_RUN] = LP_DRY_RUN_PARAMETER,
-    [YES] = LP_YES_PARAMETER,
+    [DRY_RUN] = {"dry_run", LP_PARAMETER_FLAG, .help = "Show the repair, and change nothing"},
+    [YES] = {"yes", LP_PARAMETER_FLAG, .help = "Repair without asking"},
     {0},
 };
 

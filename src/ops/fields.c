@@ -20,7 +20,8 @@ static bool is_named(const lp_parameter *parameter, const char *name)
 /* A layout asks only before it raises a table's protocol, which its caller may not expect. */
 static bool is_implied_consent(const lp_fields *fields, const lp_parameter *parameter)
 {
-    return is_named(parameter, "yes") && fields->operation != &lp_layout_operation;
+    return is_named(parameter, "yes") && parameter->remote &&
+           fields->operation != &lp_layout_operation;
 }
 
 bool lp_fields_is_dry_by_default(const lp_fields *fields, const lp_parameter *parameter)

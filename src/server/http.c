@@ -69,9 +69,9 @@ static void note_client(struct MHD_Connection *connection, lp_exchange *exchange
 {
     const struct sockaddr *peer =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    lp_address address = {.any.sa_family = peer->sa_family};
-    memcpy(&address, peer, lp_address_size(&address));
-    lp_address_format(&address, exchange->client);
+    lp_socket_address address = {.any.sa_family = peer->sa_family};
+    memcpy(&address, peer, lp_socket_address_size(&address));
+    lp_socket_address_format(&address, exchange->client);
 }
 
 static enum MHD_Result send_reply(lp_http_server *server, struct MHD_Connection *connection,
@@ -179,10 +179,10 @@ __attribute__((format(printf, 2, 0))) static void on_complaint(void *argument, c
 }
 
 /* Ours and not the library's, for the sake of the error. */
-static lp_status open_socket(lp_address *address, int *out, lp_error *err)
+static lp_status open_socket(lp_socket_address *address, int *out, lp_error *err)
 {
     const int on = 1;
-    socklen_t size = lp_address_size(address);
+    socklen_t size = lp_socket_address_size(address);
     *out = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (*out >= 0 && setsockopt(*out, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
         bind(*out, &address->any, size) == 0 && listen(*out, BACKLOG) == 0 &&
@@ -190,12 +190,12 @@ static lp_status open_socket(lp_address *address, int *out, lp_error *err)
         return LP_OK;
     }
     const int cause = errno;
-    char text[LP_ADDRESS_TEXT_SIZE];
+    char text[LP_SOCKET_ADDRESS_TEXT_SIZE];
     if (*out >= 0) {
         close(*out);
     }
     return lp_fail(err, LP_IO, "cannot listen at %s: %s; choose another address with --listen",
-                   lp_address_format(address, text), strerror(cause));
+                   lp_socket_address_format(address, text), strerror(cause));
 }
 
 static struct MHD_Daemon *start_daemon(lp_http_server *server, const lp_http_settings *settings,

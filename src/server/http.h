@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "model/properties.h"
-#include "server/address.h"
+#include "server/socket_address.h"
 
 enum { LP_LARGEST_BODY = 1024 * 1024, LP_USUAL_CLIENT_TIMEOUT_MS = 30 * 1000 };
 
@@ -17,7 +17,7 @@ typedef struct {
     lp_properties query; /* in order, and with any repeats */
     const char *authorization;
     const char *prefer;
-    char client[LP_ADDRESS_TEXT_SIZE];
+    char client[LP_SOCKET_ADDRESS_TEXT_SIZE];
     lp_buffer body;
     bool is_too_large; /* the body is, and was dropped */
 
@@ -40,7 +40,7 @@ struct lp_http_handler {
 };
 
 typedef struct {
-    lp_address address;
+    lp_socket_address address;
     const char *certificate; /* PEM text, with `key`; NULL for plain HTTP */
     const char *key;
     int64_t timeout_ms; /* for a client to send a request, and to take any part of a reply */

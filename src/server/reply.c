@@ -31,6 +31,18 @@ lp_status lp_reply_result(lp_exchange *exchange, unsigned status, lp_json *resul
     return LP_OK;
 }
 
+/* An operation that could not start leaves only empty lists. */
+static bool is_blank(const lp_json *result)
+{
+    for (size_t i = 0; i < lp_json_count(result); i++) {
+        const lp_json *value = result->members.items[i].value;
+        if (value->kind != LP_JSON_ARRAY || lp_json_count(value) > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void lp_reply_problem(lp_exchange *exchange, unsigned status, const char *code, const char *detail,
                       lp_json *result)
 {
@@ -42,7 +54,7 @@ void lp_reply_problem(lp_exchange *exchange, unsigned status, const char *code, 
     lp_json_set_integer(arena, problem, "status", status);
     lp_json_set_text(arena, problem, "detail", detail);
     lp_json_set_text(arena, problem, "code", code);
-    if (result) {
+    if (result && !is_blank(result)) {
         lp_json_set(arena, problem, "result", result);
     }
     lp_error ignored;

@@ -2,6 +2,7 @@
  * routes_service.c: the routes to what the service knows: the lake, jobs and policies.
  */
 #include <microhttpd.h>
+#include <stdio.h>
 
 #include "base/units.h"
 #include "server/api.h"
@@ -25,8 +26,10 @@ static const lp_operation TABLE = {
             {"reclaimable_bytes", LP_COLUMN_INTEGER, "What a vacuum would free"},
             {"files_saved", LP_COLUMN_INTEGER, "Files that maintenance has done away with"},
             {"bytes_saved", LP_COLUMN_INTEGER, "Bytes likewise"},
+            {"bytes_reclaimed", LP_COLUMN_INTEGER, "What vacuums have deleted"},
             {"measured_at", LP_COLUMN_TEXT, "When these figures were taken"},
             {"enabled", LP_COLUMN_BOOLEAN, "Whether its policy is switched on"},
+            {"error", LP_COLUMN_TEXT, "Why it could not be measured or maintained"},
             {0},
         },
 };
@@ -54,6 +57,7 @@ static const lp_operation MEASUREMENT = {
             {"average_file_size", LP_COLUMN_INTEGER, "The mean of their sizes"},
             {"health", LP_COLUMN_INTEGER, "From 0 to 100"},
             {"operation", LP_COLUMN_TEXT, "The maintenance that had just run"},
+            {"changed", LP_COLUMN_BOOLEAN, "Whether that changed the table"},
             {0},
         },
 };
@@ -202,6 +206,21 @@ static lp_status show_policy(lp_route_call *call, lp_error *err)
     return lp_reply_result(call->exchange, MHD_HTTP_OK, policy, err);
 }
 
+/* The service begins its complaint with the key's path, as "optimize.max_bytes: ". */
+static lp_status respell_key(lp_status status, lp_error *err)
+{
+    const lp_error given = *err;
+    const size_t length = strspn(given.message, "abcdefghijklmnopqrstuvwxyz._");
+    char path[LP_FIELD_NAME_SIZE];
+    char camel[LP_FIELD_NAME_SIZE];
+    if (length < sizeof path) {
+        snprintf(path, sizeof path, "%.*s", (int)length, given.message);
+        lp_error_set(err, "%s%s", lp_camel_case(path, camel), given.message + length);
+        memcpy(err->context, given.context, sizeof given.context);
+    }
+    return status;
+}
+
 static lp_status set_policy(lp_route_call *call, lp_error *err)
 {
     if (!call->body || call->body->kind != LP_JSON_OBJECT) {
@@ -210,8 +229,9 @@ static lp_status set_policy(lp_route_call *call, lp_error *err)
     const lp_json *schema = lp_service_policy_schema(call->arena);
     LP_TRY_ALLOC(schema, err);
     LP_TRY(lp_camel_read(call->body, schema, err));
-    LP_TRY(lp_service_set_policy(call->api->service, call->scope, call->body, err));
-    return show_policy(call, err);
+    const lp_status status =
+        lp_service_set_policy(call->api->service, call->scope, call->body, err);
+    return status == LP_OK ? show_policy(call, err) : respell_key(status, err);
 }
 
 #define CATALOG_POLICY "/v1/policies/{catalog}"

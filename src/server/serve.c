@@ -14,23 +14,24 @@ enum { IDLE_BYTES = 16 * 1024 * 1024, IDLE_TICKS = 1000 / TICK_MS };
 
 const char *lp_serve_url(const lp_http_settings *settings, char text[LP_URL_SIZE])
 {
-    char address[LP_ADDRESS_TEXT_SIZE];
+    char address[LP_SOCKET_ADDRESS_TEXT_SIZE];
     snprintf(text, LP_URL_SIZE, "%s://%s", settings->certificate ? "https" : "http",
-             lp_address_format(&settings->address, address));
+             lp_socket_address_format(&settings->address, address));
     return text;
 }
 
 lp_status lp_serve_check_exposure(const lp_http_settings *settings, bool is_behind_proxy,
                                   lp_error *err)
 {
-    if (lp_address_is_loopback(&settings->address) || settings->certificate || is_behind_proxy) {
+    if (lp_socket_address_is_loopback(&settings->address) || settings->certificate ||
+        is_behind_proxy) {
         return LP_OK;
     }
-    char address[LP_ADDRESS_TEXT_SIZE];
+    char address[LP_SOCKET_ADDRESS_TEXT_SIZE];
     return lp_fail(err, LP_REFUSED,
                    "%s is not on loopback, so tokens would cross a network in the clear: give "
                    "--tls-cert and --tls-key, or --behind-proxy if a proxy in front provides TLS",
-                   lp_address_format(&settings->address, address));
+                   lp_socket_address_format(&settings->address, address));
 }
 
 static void log_job(lp_job_observer *observer, const lp_json *job)

@@ -14,7 +14,7 @@ typedef struct {
     void *argument;
 } lp_serve_options;
 
-enum { LP_URL_SIZE = sizeof "https://" + LP_ADDRESS_TEXT_SIZE };
+enum { LP_URL_SIZE = sizeof "https://" + LP_SOCKET_ADDRESS_TEXT_SIZE };
 
 /* Writes "http://127.0.0.1:7878", and returns `text`. */
 const char *lp_serve_url(const lp_http_settings *settings, char text[LP_URL_SIZE]);

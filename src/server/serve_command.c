@@ -46,7 +46,8 @@ static lp_status read_text(lp_call *call, const char *path, const char **out, lp
 static lp_status read_settings(lp_call *call, lp_http_settings *out, lp_error *err)
 {
     const lp_argument *arguments = call->arguments;
-    LP_TRY_NOTE(lp_address_parse(arguments[LISTEN].text, &out->address, err), err, "in --listen");
+    LP_TRY_NOTE(lp_socket_address_parse(arguments[LISTEN].text, &out->address, err), err,
+                "in --listen");
     out->timeout_ms = arguments[CLIENT_TIMEOUT].number;
     if (out->timeout_ms < SHORTEST_TIMEOUT_MS || out->timeout_ms > LONGEST_TIMEOUT_MS) {
         return lp_fail(err, LP_USAGE, "--client-timeout: expected from 1s to 1h, not '%s'",

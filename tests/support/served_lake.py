@@ -32,7 +32,7 @@ class ServedLake:
         self.outside = fill(DeltaTable(self.root / "outside"))
         catalogs = {
             "lake": {"type": "warehouse", "warehouse": str(self.warehouse)},
-            "ice": {"uri": self.iceberg.uri},
+            "ice": {"uri": self.iceberg.uri, "catalog-name": self.iceberg.catalog_name},
         }
         config = self.root / "config.yaml"
         config.write_text(yaml.safe_dump({"catalog": catalogs}))

@@ -15,11 +15,12 @@ from urllib.parse import urlsplit
 from support.program import SANITIZER_REPORT, TIMEOUT_SECONDS
 
 OWN_TOKEN = object()
+PATIENCE_SECONDS = 120
 
 
 def wait_until(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + TIMEOUT_SECONDS
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)

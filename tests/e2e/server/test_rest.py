@@ -34,9 +34,8 @@ def test_the_lake_is_listed_with_its_measurements(still_server):
         return len(tables) == 2 and all(table["measuredAt"] for table in tables) and tables
 
     tables = {table["table"]: table for table in wait_until(measured)}
-    assert {name: (t["files"], t["rows"], t["enabled"]) for name, t in tables.items()} == {
-        name: (6, 12, False) for name in TABLES
-    }
+    assert tables.keys() == set(TABLES)
+    assert {(t["files"], t["rows"], t["enabled"]) for t in tables.values()} == {(6, 12, False)}
     assert still_server.get(f"{ORDERS}/metrics")["measurements"][-1]["files"] == 6
     still_server.get("/v1/tables/lake/sales/absent/metrics", expect=404)
 

@@ -1,4 +1,4 @@
-#include "server/address.h"
+#include "server/socket_address.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -16,24 +16,24 @@ static bool parse_port(const char *digits, in_port_t *out)
 }
 
 /* No other name is looked up: what it resolves to could change after it was checked. */
-static bool parse_host(char *host, in_port_t port, lp_address *out)
+static bool parse_host(char *host, in_port_t port, lp_socket_address *out)
 {
     if (host[0] == '[' && lp_ends_with(host, "]")) {
         host[strlen(host) - 1] = '\0';
-        *out = (lp_address){.v6 = {.sin6_family = AF_INET6, .sin6_port = port}};
+        *out = (lp_socket_address){.v6 = {.sin6_family = AF_INET6, .sin6_port = port}};
         return inet_pton(AF_INET6, host + 1, &out->v6.sin6_addr) == 1;
     }
     const bool is_local = !host[0] || strcasecmp(host, "localhost") == 0;
-    *out = (lp_address){.v4 = {.sin_family = AF_INET, .sin_port = port}};
+    *out = (lp_socket_address){.v4 = {.sin_family = AF_INET, .sin_port = port}};
     return inet_pton(AF_INET, is_local ? "127.0.0.1" : host, &out->v4.sin_addr) == 1;
 }
 
-lp_status lp_address_parse(const char *text, lp_address *out, lp_error *err)
+lp_status lp_socket_address_parse(const char *text, lp_socket_address *out, lp_error *err)
 {
     const char *colon = strrchr(text, ':');
     const size_t length = colon ? (size_t)(colon - text) : 0;
-    char host[LP_ADDRESS_TEXT_SIZE];
-    snprintf(host, sizeof host, "%.*s", (int)LP_MIN(length, sizeof host), text);
+    char host[LP_SOCKET_ADDRESS_TEXT_SIZE];
+    snprintf(host, sizeof host, "%.*s", (int)LP_MIN(length, sizeof host - 1), text);
     in_port_t port;
     if (length >= sizeof host || !parse_port(colon ? colon + 1 : text, &port) ||
         !parse_host(host, port, out)) {
@@ -45,27 +45,28 @@ lp_status lp_address_parse(const char *text, lp_address *out, lp_error *err)
     return LP_OK;
 }
 
-bool lp_address_is_loopback(const lp_address *address)
+bool lp_socket_address_is_loopback(const lp_socket_address *address)
 {
     return address->any.sa_family == AF_INET6
                ? IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr)
                : ntohl(address->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-socklen_t lp_address_size(const lp_address *address)
+socklen_t lp_socket_address_size(const lp_socket_address *address)
 {
     return address->any.sa_family == AF_INET6 ? sizeof address->v6 : sizeof address->v4;
 }
 
-const char *lp_address_format(const lp_address *address, char text[LP_ADDRESS_TEXT_SIZE])
+const char *lp_socket_address_format(const lp_socket_address *address,
+                                     char text[LP_SOCKET_ADDRESS_TEXT_SIZE])
 {
     char host[INET6_ADDRSTRLEN] = "";
     if (address->any.sa_family == AF_INET6) {
         inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof host);
-        snprintf(text, LP_ADDRESS_TEXT_SIZE, "[%s]:%u", host, ntohs(address->v6.sin6_port));
+        snprintf(text, LP_SOCKET_ADDRESS_TEXT_SIZE, "[%s]:%u", host, ntohs(address->v6.sin6_port));
     } else {
         inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof host);
-        snprintf(text, LP_ADDRESS_TEXT_SIZE, "%s:%u", host, ntohs(address->v4.sin_port));
+        snprintf(text, LP_SOCKET_ADDRESS_TEXT_SIZE, "%s:%u", host, ntohs(address->v4.sin_port));
     }
     return text;
 }
