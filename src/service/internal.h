@@ -90,7 +90,7 @@ lp_status lp_service_rule(const lp_service *service, const lp_rulebook *book, co
 void *lp_worker_main(void *argument);
 
 /*
- * Within a writing transaction: takes up the jobs of dead processes, and exchanges progress and
+ * Takes up the jobs of dead processes, and exchanges progress and
  * cancellations with the others. Tells whether a job runs here, or could.
  */
 lp_status lp_workers_tend(lp_service *service, bool shares_progress, bool *has_work, lp_error *err);

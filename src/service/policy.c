@@ -13,7 +13,7 @@ lp_json *lp_policy_defaults(lp_arena *arena)
         " \"optimize\": {\"enabled\": true, \"every\": \"3h\", \"verify\": true},"
         " \"vacuum\": {\"enabled\": true, \"every\": \"24h\"},"
         " \"refresh\": {\"mode\": \"all\", \"every\": \"1h\"},"
-        " \"drain\": {\"every\": \"15m\"}}";
+        " \"drain\": {\"every\": \"15m\", \"verify\": true}}";
     lp_json *defaults;
     lp_error ignored;
     return lp_json_parse(lp_cursor_of_text(DEFAULTS), arena, &defaults, &ignored) == LP_OK

@@ -55,6 +55,18 @@ static void measure(lp_job_run *run, const lp_session *session, const lp_target 
     run->measurement.changed = lp_json_boolean_or(run->result, "changed", false);
 }
 
+/* For an operation that opened, and closed, its table's catalog itself. */
+static void open_and_measure(lp_job_run *run, const lp_session *session)
+{
+    lp_target table;
+    lp_error ignored;
+    if (lp_gauge_open_catalog(session, run->scope.catalog, &table, &ignored) == LP_OK) {
+        table.name = run->scope.table;
+        measure(run, session, &table);
+    }
+    lp_target_close(session, &table);
+}
+
 static lp_status run_request(lp_job_run *run, const lp_session *session, lp_error *err)
 {
     lp_session asker = *session;
@@ -64,14 +76,30 @@ static lp_status run_request(lp_job_run *run, const lp_session *session, lp_erro
     LP_TRY(lp_operation_run(&asker, &request, run->arena, &run->result, err));
     if (run->scope.catalog && request.operation->effect != LP_EFFECT_READS &&
         !lp_request_get(&request, "dry_run")->number) {
-        lp_target table;
-        lp_error ignored;
-        if (lp_gauge_open_catalog(session, run->scope.catalog, &table, &ignored) == LP_OK) {
-            table.name = run->scope.table;
-            measure(run, session, &table);
-        }
-        lp_target_close(session, &table);
+        open_and_measure(run, session);
     }
+    return LP_OK;
+}
+
+/*
+ * A drain opens both of its tables itself, since they may need different storage settings. Where
+ * both are names it runs confined, so that neither is taken for a folder that happens to be there.
+ */
+static lp_status run_drain(lp_job_run *run, const lp_session *session, const lp_ruling *ruling,
+                           lp_error *err)
+{
+    const char *from = lp_json_text_or(lp_json_get(ruling->policy, "drain"), "from", "");
+    const bool is_path = !ruling->drains_confined && (from[0] == '.' || strchr(from, '/'));
+    const bool has_namespace = strchr(run->scope.table, '.');
+    lp_session unattended = *session;
+    unattended.is_confined = !is_path;
+    unattended.catalog = is_path ? run->scope.catalog->name : NULL;
+    lp_request request;
+    LP_TRY(lp_policy_request(ruling->policy, LP_CHORE_DRAIN,
+                             is_path && !has_namespace ? run->scope.table : run->scope.name,
+                             &request, err));
+    LP_TRY(lp_operation_run(&unattended, &request, run->arena, &run->result, err));
+    open_and_measure(run, session);
     return LP_OK;
 }
 
@@ -120,6 +148,9 @@ static lp_status run_chore(lp_job_run *run, const lp_session *session, lp_target
     const char *arguments = lp_json_to_text(lp_job_arguments(&request, run->arena), run->arena);
     LP_TRY_ALLOC(arguments, err);
     run->job->arguments = arguments;
+    if (chore == LP_CHORE_DRAIN) {
+        return run_drain(run, session, &ruling, err);
+    }
 
     uint64_t head;
     LP_TRY(lp_gauge_open_catalog(session, run->scope.catalog, table, err));
@@ -129,7 +160,6 @@ static lp_status run_chore(lp_job_run *run, const lp_session *session, lp_target
     lp_row_sink nowhere = {drop_row}; /* a vacuum's files are in its audit log */
     lp_session unattended = *session;
     unattended.rows = &nowhere;
-    unattended.is_confined = chore == LP_CHORE_DRAIN && ruling.drains_confined;
     LP_TRY(lp_call_run(&unattended, &request, table, run->arena, &run->result, err));
     run->settled =
         leaves_nothing_to_do(chore, run->result) ? lp_turn_fingerprint(head, arguments) : 0;

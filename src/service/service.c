@@ -140,11 +140,7 @@ static lp_status tend_queue(lp_service *service, double *shared_at, bool *has_wo
     const double now = lp_clock_elapsed();
     const bool shares_progress = now - *shared_at >= 1;
     *shared_at = shares_progress ? now : *shared_at;
-    lp_status status = lp_service_begin(service, LP_DATABASE_WRITES, err);
-    if (status == LP_OK) {
-        status = lp_workers_tend(service, shares_progress, has_work, err);
-    }
-    return lp_service_end(service, status, err);
+    return lp_workers_tend(service, shares_progress, has_work, err);
 }
 
 /* False if the service is stopping. */

@@ -201,14 +201,14 @@ static lp_status tend_job(lp_service *service, lp_job_record *job, bool shares_p
     return shares_progress ? lp_jobs_save(service->database, job, err) : LP_OK;
 }
 
-static lp_status tend(lp_service *service, bool shares_progress, lp_arena *scratch, bool *has_work,
-                      lp_error *err)
+static lp_status tend(lp_service *service, bool shares_progress, lp_arena *scratch,
+                      lp_job_records *running, bool *has_work, lp_error *err)
 {
-    lp_job_records running;
     lp_job_record ready;
-    LP_TRY(lp_jobs_list_running(service->database, scratch, &running, err));
-    for (size_t i = 0; i < running.count; i++) {
-        LP_TRY(tend_job(service, &running.items[i], shares_progress, scratch, err));
+    LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
+    LP_TRY(lp_jobs_list_running(service->database, scratch, running, err));
+    for (size_t i = 0; i < running->count; i++) {
+        LP_TRY(tend_job(service, &running->items[i], shares_progress, scratch, err));
     }
     LP_TRY(lp_jobs_find_ready(service->database, may_start, service, scratch, &ready, err));
     *has_work = ready.id != 0;
@@ -224,7 +224,14 @@ static lp_status tend(lp_service *service, bool shares_progress, lp_arena *scrat
 lp_status lp_workers_tend(lp_service *service, bool shares_progress, bool *has_work, lp_error *err)
 {
     lp_arena scratch = {0};
-    const lp_status status = tend(service, shares_progress, &scratch, has_work, err);
+    lp_job_records jobs = {0};
+    const lp_status status = lp_service_end(
+        service, tend(service, shares_progress, &scratch, &jobs, has_work, err), err);
+    for (size_t i = 0; status == LP_OK && i < jobs.count; i++) {
+        if (lp_queue_has_ended(jobs.items[i].state)) {
+            lp_service_notify(service, &jobs.items[i]);
+        }
+    }
     lp_arena_release(&scratch);
     return status;
 }

@@ -76,7 +76,8 @@ class Lakepack:
         A table among `args` stands for the arguments that name it. `stdout` and `stderr` may
         be files of the test's own, such as a terminal.
         """
-        command = self.command(*args, *(["--json"] if json else []), faulty=faults is not None)
+        faulty = faults is not None or "LAKEPACK_CLOCK_OFFSET_MS" in (env or {})
+        command = self.command(*args, *(["--json"] if json else []), faulty=faulty)
         # Files and not pipes, which could fill while we answer the store's questions.
         with (
             tempfile.TemporaryFile() as given,
