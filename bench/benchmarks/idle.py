@@ -48,7 +48,9 @@ def write_config(folder: Path) -> Path:
     policy = {"enabled": True, "optimize": {"every": f"{PERIOD_SECONDS}s"}}
     config = folder / "lake.yaml"
     config.write_text(
-        json.dumps({"catalog": {"lake": {"uri": catalog_uri(folder)}}, "policies": {"lake": policy}})
+        json.dumps(
+            {"catalog": {"lake": {"uri": catalog_uri(folder)}}, "policies": {"lake": policy}}
+        )
     )
     return config
 

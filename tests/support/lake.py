@@ -55,7 +55,9 @@ class Lake:
 
     def set_policies(self, policies):
         """JSON is YAML too."""
-        self.config.write_text(json.dumps({"catalog": {"prod": self.catalog}, "policies": policies}))
+        self.config.write_text(
+            json.dumps({"catalog": {"prod": self.catalog}, "policies": policies})
+        )
 
     def switch_on(self, **policy):
         self.set_policies({"prod": {"enabled": True, **policy}})

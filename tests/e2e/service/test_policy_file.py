@@ -14,7 +14,10 @@ def write(lake, policies, encoding="utf-8", newline="\n"):
     ("lines", "words"),
     [
         ("    enabeld: true", ["no key 'enabeld'", "did you mean enabled", "line 7"]),
-        ("    optimize:\n      target-sise: 1MB", ["'optimize.target_sise'", "target_size", "line 8"]),
+        (
+            "    optimize:\n      target-sise: 1MB",
+            ["'optimize.target_sise'", "target_size", "line 8"],
+        ),
         ("    optimize:\n      all: true", ["no key 'optimize.all'", "line 8"]),
         ("    enabled: maybe", ["enabled: expected false or true", "line 7"]),
         ("    optimize: {every: 3}", ["optimize.every", "unit", "line 7"]),

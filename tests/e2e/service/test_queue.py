@@ -27,11 +27,14 @@ def test_the_jobs_of_a_killed_process_are_taken_up(lake, faults, moment):
     lake.switch_on()
     getattr(faults, moment)("create", table.commit_pattern).kill()
     lake.auto(faults=faults, expect=KILLED)
-    assert lake.query("SELECT state FROM jobs") == [("running",), ("queued",)]
+    assert lake.query("SELECT state FROM jobs ORDER BY id") == [("running",), ("queued",)]
 
     result = lake.auto()
     assert result["due"] == [] and ran(result) == ["t optimize", "t vacuum"]
-    assert lake.query("SELECT state, attempts FROM jobs") == [("succeeded", 2), ("succeeded", 1)]
+    assert lake.query("SELECT state, attempts FROM jobs ORDER BY id") == [
+        ("succeeded", 2),
+        ("succeeded", 1),
+    ]
     assert table.version() == 2 and len(table.files()) == 1
     assert_same_rows(table.read(), batches)
 

@@ -20,11 +20,15 @@ def test_a_week_of_streaming_ends_healthy_and_leaves_cold_partitions_alone(
     lake = Lake(lakepack, tmp_path, kind)
     table = lake.create(partition_by=["day"])
     lake.switch_on()
+    stored = table.as_stored(events(0)).schema
     written, cold, operations = [], {}, []
     for day in range(7):
         for _ in range(8):
             batches = [events(200 * (len(written) + n), day=day) for n in range(5)]
-            table.add_files(batches, partition={"day": day})
+            paths = [table.new_data_path() for _ in batches]
+            for rows, path in zip(batches, paths, strict=True):
+                pq.write_table(rows.select(stored.names).cast(stored), path, store_schema=False)
+            table.register(*paths, partition={"day": day})
             written += batches
             operations += ran(lake.auto())
             lake.wait(hours=3)
@@ -104,12 +108,16 @@ def test_a_tables_policy_wins_over_its_catalogs(lake):
         }
     )
     result = lake.auto()
-    assert [(j["result"]["target_size"] >> 20, j["result"]["verified"]) for j in result["jobs"]] == [
+    assert [
+        (j["result"]["target_size"] >> 20, j["result"]["verified"]) for j in result["jobs"]
+    ] == [
         (64, True),
         (32, False),
     ]
     assert ran(result) == ["a optimize", "c optimize"]
-    assert result["warnings"] == ["prod.db.gone: it has a policy, but the catalog has no such table"]
+    assert result["warnings"] == [
+        "prod.db.gone: it has a policy, but the catalog has no such table"
+    ]
 
 
 def test_only_the_largest_tables_and_none_with_few_rows(lake):
