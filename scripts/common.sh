@@ -4,6 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/lakepack
 VENV=$CACHE/venv
+WEB_TOOLS=$CACHE/web/node_modules/.bin
 CORES=$(nproc)
 
 have() { command -v "$1" >/dev/null; }

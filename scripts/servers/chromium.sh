@@ -1,0 +1,2 @@
+# The browser that Playwright drives the dashboard in.
+have chromium || debian_packages chromium
