@@ -46,6 +46,9 @@ static const lp_parameter global_parameters[] = {
                                  .help = "How others write a Delta or version-hint table on S3",
                                  .choices = (const char *const[]){LP_CONDITIONAL_WRITERS,
                                                                   LP_SOLE_WRITER, NULL}},
+    [LP_GLOBAL_JSON_PROGRESS] = {.name = "json_progress",
+                                 .type = LP_PARAMETER_FLAG,
+                                 .help = "Write progress to standard error as JSON lines"},
     {0},
 };
 

@@ -74,7 +74,7 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
     lp_context context = {0};
     lp_config config;
     lp_session session = {.context = &context, .config = &config, .rows = &printer->sink};
-    lp_progress_bar bar = {0};
+    lp_progress_bar bar = {.as_json = line->globals.arguments[LP_GLOBAL_JSON_PROGRESS].number};
     lp_arena arena = {0};
     lp_json *result = NULL;
     lp_error err;
@@ -87,7 +87,7 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
         status = open_session(line->globals.arguments, wrap_store, &session, &err);
     }
     if (status == LP_OK) {
-        if (!printer->quiet) {
+        if (!printer->quiet || bar.as_json) {
             lp_progress_bar_start(&bar, &context.progress);
         }
         status = lp_operation_run(&session, &line->request, &arena, &result, &err);

@@ -71,6 +71,21 @@ static bool draw(lp_progress *progress, stretch *now, double last_tick)
     return true;
 }
 
+static void write_json(lp_progress *progress, char last[LINE_SIZE])
+{
+    const char *phase = atomic_load(&progress->phase);
+    const int64_t total = atomic_load(&progress->bytes_total);
+    const int64_t done = atomic_load(&progress->bytes_done);
+    char line[LINE_SIZE];
+    snprintf(line, sizeof line,
+             "{\"phase\":\"%s\",\"bytes_done\":%" PRId64 ",\"bytes_total\":%" PRId64 "}\n",
+             phase ? phase : "", total > 0 ? LP_MIN(done, total) : done, total);
+    if (phase && strcmp(line, last) != 0) {
+        fputs(line, stderr);
+        memcpy(last, line, sizeof line);
+    }
+}
+
 static bool wait_for_tick(lp_progress_bar *bar)
 {
     struct timespec until;
@@ -84,6 +99,18 @@ static bool wait_for_tick(lp_progress_bar *bar)
     const bool stopping = bar->stopping;
     pthread_mutex_unlock(&bar->lock);
     return !stopping;
+}
+
+/* The last state is always told, so that even the quickest command gives one line. */
+static void *follow_as_json(void *argument)
+{
+    lp_progress_bar *bar = argument;
+    char last[LINE_SIZE] = "";
+    for (bool goes_on = true; goes_on;) {
+        goes_on = wait_for_tick(bar);
+        write_json(bar->progress, last);
+    }
+    return NULL;
 }
 
 static void *follow(void *argument)
@@ -105,13 +132,14 @@ static void *follow(void *argument)
 void lp_progress_bar_start(lp_progress_bar *bar, lp_progress *progress)
 {
     const char *terminal = getenv("TERM");
-    if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0)) {
+    if (!bar->as_json && (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))) {
         return;
     }
-    *bar = (lp_progress_bar){.progress = progress,
+    *bar = (lp_progress_bar){.as_json = bar->as_json,
+                             .progress = progress,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .stop_asked = PTHREAD_COND_INITIALIZER};
-    if (pthread_create(&bar->thread, NULL, follow, bar) != 0) {
+    if (pthread_create(&bar->thread, NULL, bar->as_json ? follow_as_json : follow, bar) != 0) {
         bar->progress = NULL;
     }
 }

@@ -9,6 +9,7 @@
 
 /* Zero is a bar that is not shown. */
 typedef struct {
+    bool as_json; /* a line for each change, for programs, in place of the bar */
     lp_progress *progress;
     pthread_t thread;
     pthread_mutex_t lock;
@@ -16,7 +17,7 @@ typedef struct {
     bool stopping; /* guarded by the lock */
 } lp_progress_bar;
 
-/* Does nothing unless standard error is a terminal. */
+/* Does nothing unless standard error is a terminal, or JSON is wanted. */
 void lp_progress_bar_start(lp_progress_bar *bar, lp_progress *progress);
 
 /* Erases the bar. */
