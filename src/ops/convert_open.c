@@ -6,16 +6,42 @@
 #include "store/location.h"
 #include "table/delta/unborn_log.h"
 
+static lp_status refuse_pending(const char *folder, lp_error *err)
+{
+    return lp_fail(err, LP_REFUSED,
+                   "a compaction of %s is under way or was interrupted, so rows may be there "
+                   "twice; run optimize, which finishes or undoes it, and then convert",
+                   folder);
+}
+
+/* A plain subfolder that was compacted alone has its own workplace: "a" has ".a.lakepack". */
+static lp_status check_inner_workplace(void *argument, const lp_folder_file *found, lp_error *err)
+{
+    static const char SUFFIX[] = ".lakepack";
+    lp_call *call = argument;
+    const char *location = found->file.location;
+    const char *name = lp_location_name(location);
+    if (name[0] != '.' || !lp_ends_with(name + 1, SUFFIX)) {
+        return LP_OK;
+    }
+    const char *folder =
+        lp_arena_format(&call->scratch, "%.*s%.*s", (int)(name - location), location,
+                        (int)(strlen(name + 1) - strlen(SUFFIX)), name + 1);
+    LP_TRY_ALLOC(folder, err);
+    lp_workplace place;
+    bool is_pending;
+    LP_TRY(lp_workplace_find(call->session->store, folder, NULL, &call->scratch, &place, err));
+    LP_TRY(lp_workplace_is_pending(&place, &is_pending, err));
+    return is_pending ? refuse_pending(folder, err) : LP_OK;
+}
+
 /* Compaction and other conversions take the same lock. A dry run only looks. */
 static lp_status claim(lp_convert_run *run, const char *root, lp_error *err)
 {
     const lp_session *session = run->call->session;
     LP_TRY(lp_claim_open(session->context, session->store, root, NULL, &run->claim, err));
     if (run->claim->is_pending) {
-        return lp_fail(err, LP_REFUSED,
-                       "a compaction of %s is under way or was interrupted, so rows may be there "
-                       "twice; run optimize, which finishes or undoes it, and then convert",
-                       root);
+        return refuse_pending(root, err);
     }
     if (run->is_dry || !run->claim->place.root) {
         return LP_OK;
@@ -98,6 +124,7 @@ lp_status lp_convert_open(lp_convert_run *run, const char *given, lp_error *err)
         return lp_call_open_newest(call, err) == LP_OK && !lp_folder_of(call->table) ? LP_OK
                                                                                      : status;
     }
+    LP_TRY(status);
     run->folder = lp_folder_of(call->table);
-    return status;
+    return lp_folder_scan_skipped(run->folder, check_inner_workplace, call, err);
 }

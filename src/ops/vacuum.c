@@ -51,6 +51,7 @@ enum {
     DROP_BOOKMARKS,
     WORK_DIR,
     FORCE,
+    KEEP_STRAYS,
     DRY_RUN,
     YES,
 };
@@ -85,6 +86,9 @@ static const lp_parameter parameters[] = {
     [WORK_DIR] = LP_WORK_DIR_PARAMETER,
     [FORCE] = {"force", LP_PARAMETER_FLAG,
                .help = "Allow a retention or an orphan age below its default", .lifts_guard = true},
+    [KEEP_STRAYS] = {"keep_strays", LP_PARAMETER_FLAG,
+                     .help = "Though forced, keep the files that a converted table never named",
+                     .remote = true},
     [DRY_RUN] = LP_DRY_RUN_PARAMETER,
     [YES] = LP_YES_PARAMETER,
     LP_TOP_PARAMETER,
@@ -222,7 +226,7 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
     v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS) && !call->table->swaps_files;
     v->sweep.orphan_age_ms = wish.orphan_age_ms;
     v->sweep.keeps_unnamed_data =
-        !call->arguments[FORCE].number &&
+        (!call->arguments[FORCE].number || call->arguments[KEEP_STRAYS].number) &&
         lp_properties_get(&call->table->properties, LP_CONVERTED_PROPERTY);
     LP_TRY(lp_vacuum_plan(v, err));
     LP_TRY(check_chosen(v, err));

@@ -99,18 +99,20 @@ def test_a_kill_inside_the_write_of_the_delta_log_is_mended(lakepack, new_table)
 
 
 @each_format
-def test_an_interrupted_compaction_must_be_settled_first(lakepack, new_table, kind, faults):
+@pytest.mark.parametrize("inner", [".", "2026"])
+def test_an_interrupted_compaction_must_be_settled_first(lakepack, new_table, kind, faults, inner):
     table = new_table(kind)
     written = [events(n) for n in range(6)]
     for number, rows in enumerate(written):
-        write(table.path, f"{number}.parquet", rows)
+        write(table.path / inner, f"{number}.parquet", rows)
     faults.after(WRITES, "pending").kill()
-    lakepack("optimize", table.path, faults=faults, expect=KILLED)
+    lakepack("optimize", table.path / inner, faults=faults, expect=KILLED)
     with folders.unchanged(table.path):
         assert "run optimize" in convert(lakepack, table, expect=3).text
-    lakepack("optimize", table.path)
+    lakepack("optimize", table.path / inner)
     result = convert(lakepack, table)
-    assert result["file_count"] == 1 and "replaced files" in result["warnings"][0]
+    assert result["file_count"] == 1
+    assert inner != "." or "replaced files" in result["warnings"][0]
     assert_same_rows(table.read(), written)
 
 
