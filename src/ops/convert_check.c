@@ -220,8 +220,10 @@ static lp_status check_layout(checker *c, const lp_pq_node *group)
     for (size_t i = 0; i < group->child_count; i++) {
         const lp_pq_node *node = &group->children[i];
         if (c->run->to_iceberg && node->repetition == LP_PQ_REPEATED && !entries &&
-            group->logical.kind != LP_PQ_LIST) {
-            return refuse_node(c, node, "it is repeated, but not marked as a list");
+            (group->logical.kind != LP_PQ_LIST || lp_pq_list_element(group) == node)) {
+            return refuse_node(
+                c, node,
+                "it is a list in Parquet's old layout, on which Spark fails in an Iceberg table");
         }
         c->has_ids |= node->field_id != LP_NO_ID;
         LP_TRY(check_layout(c, node));

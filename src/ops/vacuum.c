@@ -85,7 +85,9 @@ static const lp_parameter parameters[] = {
                         .help = "Expire even the snapshot that a streaming writer restarts from"},
     [WORK_DIR] = LP_WORK_DIR_PARAMETER,
     [FORCE] = {"force", LP_PARAMETER_FLAG,
-               .help = "Allow a retention or an orphan age below its default", .lifts_guard = true},
+               .help = "Allow a retention or an orphan age below its default; on a converted "
+                       "table, delete files that it never named",
+               .lifts_guard = true},
     [KEEP_STRAYS] = {"keep_strays", LP_PARAMETER_FLAG,
                      .help = "Though forced, keep the files that a converted table never named",
                      .remote = true},

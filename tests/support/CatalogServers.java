@@ -16,6 +16,7 @@ import org.apache.hadoop.hive.metastore.TSetIpAddressProcessor;
 import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.CommitFailedException;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
@@ -25,6 +26,7 @@ import org.apache.iceberg.rest.CatalogHandlers;
 import org.apache.iceberg.rest.RESTCatalogProperties.SnapshotMode;
 import org.apache.iceberg.rest.requests.CreateNamespaceRequest;
 import org.apache.iceberg.rest.requests.CreateTableRequest;
+import org.apache.iceberg.rest.requests.RegisterTableRequest;
 import org.apache.iceberg.rest.requests.UpdateTableRequest;
 import org.apache.iceberg.rest.responses.ConfigResponse;
 import org.apache.iceberg.rest.responses.ErrorResponse;
@@ -106,7 +108,9 @@ public class CatalogServers {
     if (failure instanceof ValidationException || failure instanceof IllegalArgumentException) {
       return 400;
     }
-    return failure instanceof CommitFailedException ? 409 : 500;
+    return failure instanceof CommitFailedException || failure instanceof AlreadyExistsException
+        ? 409
+        : 500;
   }
 
   private static String decode(String text) {
@@ -126,7 +130,7 @@ public class CatalogServers {
     return query;
   }
 
-  /** The paths are /v1/config and /v1/PREFIX/namespaces[/NAMESPACE/tables[/TABLE]]. */
+  /** The paths are /v1/config and /v1/PREFIX/namespaces[/NAMESPACE/{register,tables[/TABLE]}]. */
   private Object route(HttpExchange exchange) throws IOException {
     String[] path = exchange.getRequestURI().getRawPath().split("/");
     if (path[2].equals("config")) {
@@ -146,6 +150,10 @@ public class CatalogServers {
                        catalog, json.readValue(body, CreateNamespaceRequest.class));
     }
     Namespace namespace = namespace(path[4]);
+    if (path[5].equals("register")) {
+      return CatalogHandlers.registerTable(
+          catalog, namespace, json.readValue(body, RegisterTableRequest.class));
+    }
     if (path.length == 6) {
       return isGet ? CatalogHandlers.listTables(catalog, namespace, token, PAGE_SIZE)
                    : CatalogHandlers.createTable(

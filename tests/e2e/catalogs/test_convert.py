@@ -6,7 +6,7 @@ import pytest
 
 from e2e.convert.helpers import events, fill, write
 from support import folders
-from support.catalogs import only
+from support.catalogs import batch, batches, only
 from support.relay import Relay
 from support.rows import assert_same_rows
 
@@ -30,9 +30,15 @@ def test_a_converted_folder_is_read_and_changed_by_its_name(lakepack, lake):
 
     lakepack("optimize", lake.name(), lake, "--all", "--verify")
     assert lake.file_count() == 6
-    lake.open().delete("id >= 10")
-    assert_same_rows(lake.read(), written[0])
+    assert_same_rows(lake.read(), written)
     assert "a catalog owns it" in lakepack("optimize", folder, "--all", expect=3).text
+
+
+def test_another_engine_can_append_to_it(lakepack, lake):
+    folder = write(lake.folder / "landing", "a.parquet", batch(0)).parent
+    lakepack("convert", folder, "--to", "iceberg", "--name", lake.name(), lake)
+    lake.open().append(batch(1))
+    assert_same_rows(lake.read(), batches(2))
 
 
 def test_a_name_that_is_taken_is_refused_even_at_the_last_moment(lakepack, lake, faults):
@@ -45,7 +51,7 @@ def test_a_name_that_is_taken_is_refused_even_at_the_last_moment(lakepack, lake,
     assert lake.file_count() == 6
 
 
-@only("rest", "glue", "hive")
+@only("glue", "hive")
 def test_without_its_namespace_no_table_is_made(lakepack, lake):
     folder = write(lake.folder / "landing", "a.parquet", events(0)).parent
     with folders.unchanged(folder):

@@ -228,8 +228,8 @@ def test_a_folder_that_spark_wrote_in_its_legacy_format_reads_the_same(
     table = new_table(kind)
     frame = spark.sql(
         "select id, id % 2 as part, timestamp '2026-01-02 03:04:05.678901' as at, "
-        "cast(id + 0.5 as decimal(5, 1)) as price, array(named_struct('n', id)) as items, "
-        "array(id) as numbers, map('k', id) as pairs from range(4)"
+        "cast(id + 0.5 as decimal(5, 1)) as price, "
+        "array(nullif(id, 1), id) as numbers, map('k', id) as pairs from range(4)"
     )
     with spark.settings({"spark.sql.parquet.writeLegacyFormat": "true"}):
         frame.write.partitionBy("part").parquet(str(table.path))
@@ -241,3 +241,14 @@ def test_a_folder_that_spark_wrote_in_its_legacy_format_reads_the_same(
     flat = ["id", "part", "at", "price"]
     found = spark.read(table, "id >= 2 and at > '2026-01-02'", columns=", ".join(flat))
     assert_same_rows(found, written.select(flat)[2:])
+
+
+def test_two_level_lists_go_into_delta_but_not_iceberg(lakepack, new_table, spark):
+    table = new_table("delta")
+    frame = spark.sql("select array(id, 7) as a, array(named_struct('n', id)) as b from range(3)")
+    with spark.settings({"spark.sql.parquet.writeLegacyFormat": "true"}):
+        frame.write.parquet(str(table.path))
+    assert "column a.array" in lakepack("convert", table, "--to", "iceberg", expect=3).text
+    convert(lakepack, table)
+    assert_same_rows(spark.read(table), frame.toArrow())
+    assert_same_rows(table.read(), frame.toArrow())
