@@ -1,7 +1,10 @@
 #include "server/demo_lake.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "ops/registry.h"
@@ -24,7 +27,7 @@ typedef struct {
     const char *name;
     const char *format;
     lp_sample_load load;
-    bool is_daily;     /* else it is loaded once, on the first day */
+    bool is_daily;     /* else it is loaded on the first day, and gains a file on the last */
     bool is_compacted; /* after that load, and never vacuumed */
 } story;
 
@@ -69,9 +72,11 @@ static lp_status write_day(lake *l, const story *told, int day, lp_error *err)
         lp_arena_format(arena, "%s/%s/%s", l->warehouse, told->schema, told->name);
     const char *name = lp_arena_format(arena, CATALOG ".%s.%s", told->schema, told->name);
     LP_TRY_ALLOC(location && name, err);
-    lp_sample_load load = told->load;
+    const lp_sample_load latecomer = {1, 1, told->load.rows_per_file, .days = 1};
+    const bool is_late = day > 0 && !told->is_daily;
+    lp_sample_load load = is_late ? latecomer : told->load;
     load.first_day = lp_clock_now_ms() / DAY_MS + 1 - (int64_t)load.days;
-    load.first_event = day * (int64_t)(load.files * load.rows_per_file);
+    load.first_event = day * (int64_t)(told->load.files * load.rows_per_file);
 
     lp_table *table;
     LP_TRY(day == 0
@@ -80,7 +85,8 @@ static lp_status write_day(lake *l, const story *told, int day, lp_error *err)
     const lp_status status = lp_sample_append(table, &load, err);
     lp_table_close(table);
     LP_TRY(status);
-    return told->is_compacted ? run(&l->session, &lp_optimize_operation, name, err) : LP_OK;
+    return told->is_compacted && !is_late ? run(&l->session, &lp_optimize_operation, name, err)
+                                          : LP_OK;
 }
 
 static lp_status switch_on(lake *l, lp_error *err)
@@ -95,12 +101,29 @@ static lp_status switch_on(lake *l, lp_error *err)
     return status;
 }
 
+/* Delta dates a commit by its file, which the system stamped by the true clock. */
+static lp_status backdate(void *offset_ms, const lp_object *file, lp_error *err)
+{
+    if (file->modified_ms <= lp_clock_now_ms()) {
+        return LP_OK;
+    }
+    const int64_t ms = file->modified_ms + *(const int64_t *)offset_ms;
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {ms / 1000, ms % 1000 * 1000000}};
+    return utimensat(AT_FDCWD, file->location, times, 0) == 0
+               ? LP_OK
+               : lp_fail(err, LP_IO, "cannot date %s: %s", file->location, strerror(errno));
+}
+
 static lp_status live_day(lake *l, int day, lp_error *err)
 {
-    lp_clock_set_offset_ms((day + 1 - PAST_DAYS) * DAY_MS - HOUR_MS);
+    int64_t offset_ms = (day + 1 - PAST_DAYS) * DAY_MS - HOUR_MS;
+    lp_clock_set_offset_ms(offset_ms);
     for (size_t i = 0; i < LP_COUNT(STORIES); i++) {
-        LP_TRY(day == 0 || STORIES[i].is_daily ? write_day(l, &STORIES[i], day, err) : LP_OK);
+        const bool is_written = STORIES[i].is_daily || day == 0 || day == PAST_DAYS - 1;
+        LP_TRY(is_written ? write_day(l, &STORIES[i], day, err) : LP_OK);
     }
+    lp_store *store = l->session.store;
+    LP_TRY(store->ops->list(store, l->warehouse, true, backdate, &offset_ms, err));
     LP_TRY(day == PAST_DAYS / 2 ? switch_on(l, err) : LP_OK);
     lp_session local = l->session;
     local.is_confined = false; /* `auto` is a command, and confines its own jobs */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "ops/target.h"
 #include "server/api.h"
 #include "server/camel.h"
 #include "server/reply.h"
@@ -156,10 +157,38 @@ static lp_status list_tables(lp_route_call *call, lp_error *err)
     return lp_reply_result(call->exchange, MHD_HTTP_OK, tables, err);
 }
 
+static lp_status open_table(const lp_session *session, const char *name, lp_error *err)
+{
+    lp_target target;
+    lp_table *table;
+    lp_status status = lp_target_open(session, name, &target, err);
+    if (status == LP_OK) {
+        status = lp_target_open_table(session, &target, &table, err);
+    }
+    if (status == LP_OK) {
+        lp_table_close(table);
+    }
+    lp_target_close(session, &target);
+    return status;
+}
+
+/* Tells a mistyped name from a table that is only new. */
+static lp_status check_exists(lp_route_call *call, lp_error *err)
+{
+    lp_reader reader;
+    lp_status status = lp_readers_begin(&call->api->readers, &reader, err);
+    if (status == LP_OK) {
+        status = open_table(&reader.session, call->scope, err);
+    }
+    lp_readers_end(&call->api->readers, &reader);
+    return status == LP_NOT_FOUND ? status : LP_OK;
+}
+
 static lp_status list_measurements(lp_route_call *call, lp_error *err)
 {
     lp_json *result;
     LP_TRY(lp_service_measurements(call->api->service, call->scope, call->arena, &result, err));
+    LP_TRY(lp_json_count(lp_json_get(result, "measurements")) ? LP_OK : check_exists(call, err));
     return lp_reply_result(call->exchange, MHD_HTTP_OK, result, err);
 }
 

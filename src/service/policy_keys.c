@@ -83,7 +83,7 @@ static void describe_key(lp_arena *arena, const lp_parameter *key, lp_json *sche
                        : key->type == LP_PARAMETER_INTEGER ? "integer"
                                                            : "string";
     lp_json_push(arena, types, lp_json_text(arena, type));
-    lp_json_push(arena, types, lp_json_null(arena));
+    lp_json_push(arena, types, lp_json_text(arena, "null"));
     lp_json_set_text(arena, schema, "description", key->help);
     if (key->type == LP_PARAMETER_INTEGER) {
         lp_json_set_integer(arena, schema, "minimum", key->minimum);
@@ -104,7 +104,11 @@ static lp_json *describe_section(lp_arena *arena, lp_chore section)
 {
     const lp_policy_keys keys = lp_policy_keys_of(section);
     lp_json *schema = lp_json_object(arena);
-    lp_json_set_text(arena, schema, "type", "object");
+    lp_json *types = lp_json_set(arena, schema, "type", lp_json_array(arena));
+    lp_json_push(arena, types, lp_json_text(arena, "object"));
+    if (section != LP_POLICY_TOP) {
+        lp_json_push(arena, types, lp_json_text(arena, "null"));
+    }
     lp_json_set_boolean(arena, schema, "additionalProperties", false);
     lp_json *properties = lp_json_set(arena, schema, "properties", lp_json_object(arena));
     for (size_t i = 0; i < keys.count; i++) {

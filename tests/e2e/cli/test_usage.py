@@ -22,6 +22,8 @@ COMMANDS = [
     "demo",
 ]
 COMMANDS += ["convert", "auto"]
+SERVER_COMMANDS = ["serve", "token", "mcp"]  # they report on no table
+COMMANDS += SERVER_COMMANDS
 
 
 def test_version(lakepack):
@@ -49,7 +51,8 @@ def test_help_for_a_command_matches_the_manual(lakepack, command):
     manual = (PROJECT / "docs" / "commands.md").read_text()
     flags = re.findall(r"^  (--[a-z-]+)", text, re.M)
     keys = re.findall(r"^  (\w+)", text.partition("Keys of --json:")[2], re.M)
-    assert "--memory" in flags and ("location" in keys or "table_count" in keys)
+    assert "--memory" in flags
+    assert "location" in keys or "table_count" in keys or command in SERVER_COMMANDS
     assert [name for name in flags + keys if f"`{name}" not in manual] == []
 
 

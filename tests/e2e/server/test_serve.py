@@ -220,6 +220,7 @@ def test_the_dashboards_files_are_served_and_may_load_nothing_else(still_server)
     still_server.get("/../CMakeLists.txt", expect=404)
 
 
+@pytest.mark.slow
 def test_the_demo_prints_a_signed_in_link_to_a_lake_of_its_own(lakepack, tmp_path):
     folder = tmp_path / "demo"
     with serving(lakepack, folder, "--serve", command="demo", token=None) as server:
