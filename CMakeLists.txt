@@ -28,7 +28,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libzstd snappy liblz4 libdeflate libbrotlienc libbrotlidec libxxhash yajl
                   sqlite3 libcurl libcrypto expat
-                  yaml-0.1 libpq libmicrohttpd zlib)
+                  yaml-0.1 libedit libpq libmicrohttpd zlib)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE BUILD_HASH OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

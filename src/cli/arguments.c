@@ -188,7 +188,9 @@ static lp_status read_argument(parser *in, lp_error *err)
 {
     const char *word = *in->next++;
     lp_command_line *line = in->line;
-    if (in->past_flags || word[0] != '-' || word[1] == '\0') {
+    const bool is_sql_comment = lp_starts_with(word, "--") && strpbrk(word, " \n") &&
+                                strcspn(word, " \n") < strcspn(word, "=");
+    if (in->past_flags || word[0] != '-' || word[1] == '\0' || is_sql_comment) {
         return line->request.operation ? read_positional(&line->request, word, err)
                                        : read_command(line, word, err);
     }
@@ -199,7 +201,9 @@ static lp_status read_argument(parser *in, lp_error *err)
     } else if (strcmp(word, "--version") == 0 && !line->request.operation) {
         line->wish = LP_WANTS_VERSION;
     } else {
-        return read_flag(in, word, err);
+        const bool is_file =
+            strcmp(word, "-f") == 0 && find_flag(line->request.operation, "--file");
+        return read_flag(in, is_file ? "--file" : word, err);
     }
     return LP_OK;
 }

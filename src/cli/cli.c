@@ -80,6 +80,7 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
     lp_error err;
 
     lp_prompt prompt;
+    printer->bar = &bar;
     session.confirmer = lp_prompt_open(&prompt, printer, &bar, &context);
     lp_signals_cancel(&context);
     lp_status status = load_config(line->globals.arguments, &config, &err);
@@ -93,6 +94,7 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
         status = lp_operation_run(&session, &line->request, &arena, &result, &err);
         lp_progress_bar_stop(&bar);
     }
+    printer->bar = NULL;
     close_session(&session);
     lp_config_release(&config);
     lp_printer_report(printer, result, status, &err);

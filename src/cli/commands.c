@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/demo.h"
+#include "cli/sql_command.h"
 #include "mcp/command.h"
 #include "ops/registry.h"
 #include "server/commands.h"
@@ -8,6 +9,7 @@
 
 /* clang-format off */
 static const lp_operation *const front_ends[] = {
+    &lp_sql_operation,
     &lp_auto_operation,
     &lp_serve_operation,
     &lp_token_operation,

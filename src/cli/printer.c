@@ -146,9 +146,12 @@ static void print_error(lp_printer *printer, lp_status status, const char *messa
         lp_screen_print(screen, "  ");
     }
     lp_screen_line(screen, "%s", message);
-    const lp_operation *operation = printer->operation;
-    lp_screen_line(screen, "See 'lakepack %s%s--help'.", operation ? operation->name : "",
-                   operation ? " " : "");
+}
+
+void lp_printer_show_error(lp_printer *printer, lp_status status, const lp_error *err)
+{
+    char text[LP_ERROR_TEXT_SIZE];
+    print_error(printer, status, lp_error_text(err, text));
 }
 
 static void show_result(lp_printer *printer, const lp_json *result, bool succeeded)
@@ -207,6 +210,11 @@ void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status sta
     lp_printer_show_warnings(printer, result);
     if (status != LP_OK && !stopped_by_output(printer, status)) {
         print_error(printer, status, message);
+    }
+    if (status == LP_USAGE) {
+        const lp_operation *operation = printer->operation;
+        lp_screen_line(&printer->errors, "See 'lakepack %s%s--help'.",
+                       operation ? operation->name : "", operation ? " " : "");
     }
 }
 

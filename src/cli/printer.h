@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "cli/progress.h"
 #include "cli/screen.h"
 #include "ops/operation.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     bool quiet;
     lp_screen out;
     lp_screen errors;
+    lp_progress_bar *bar; /* while a command runs */
     size_t rows;
     const lp_json *warned_of;
     size_t warnings; /* those of it that have been shown */
@@ -20,6 +22,15 @@ typedef struct {
 } lp_printer;
 
 void lp_printer_open(lp_printer *printer, const lp_operation *operation, bool json, bool quiet);
+
+/* The printer that a command's session sends its rows to. */
+static inline lp_printer *lp_printer_of(const lp_session *session)
+{
+    return (lp_printer *)session->rows;
+}
+
+/* For an error that does not end the command. */
+void lp_printer_show_error(lp_printer *printer, lp_status status, const lp_error *err);
 
 /* Prints the result, which may be NULL, and the error unless `status` is LP_OK. */
 void lp_printer_report(lp_printer *printer, const lp_json *result, lp_status status,

@@ -44,9 +44,8 @@ static glyph glyph_at(lp_cursor text, size_t at)
     return result;
 }
 
-static size_t shown_width(const char *cell)
+size_t lp_screen_width(lp_cursor text)
 {
-    const lp_cursor text = lp_cursor_of_text(cell);
     size_t width = 0;
     for (size_t at = 0; at < text.len;) {
         const glyph next = glyph_at(text, at);
@@ -168,7 +167,7 @@ static void print_row(const lp_grid *grid, const char *const *cells, const size_
 {
     size_t spaces = grid->indent;
     for (size_t i = 0; grid->layout[i]; i++) {
-        const size_t slack = widths[i] - shown_width(cells[i]);
+        const size_t slack = widths[i] - lp_screen_width(lp_cursor_of_text(cells[i]));
         const bool right = grid->layout[i] == 'r';
         spaces += right ? slack : 0;
         if (cells[i][0]) {
@@ -191,7 +190,7 @@ void lp_grid_print(lp_grid *grid, lp_screen *screen)
     }
     size_t widths[MOST_COLUMNS] = {0};
     for (size_t i = 0; i < grid->cells.count; i++) {
-        const size_t width = shown_width(grid->cells.items[i]);
+        const size_t width = lp_screen_width(lp_cursor_of_text(grid->cells.items[i]));
         widths[i % columns] = LP_MAX(widths[i % columns], width);
     }
     for (size_t i = 0; i + columns <= grid->cells.count; i += columns) {

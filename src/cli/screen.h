@@ -27,6 +27,9 @@ void lp_screen_line(lp_screen *screen, const char *format, ...)
 /* Fills lines of 80 columns with words. The cursor stands at `indent`, where each line starts. */
 void lp_screen_paragraph(lp_screen *screen, size_t indent, const char *text);
 
+/* The characters that lp_screen_write shows for it. */
+size_t lp_screen_width(lp_cursor text);
+
 void lp_screen_flush(lp_screen *screen);
 
 /* Cells that are printed in aligned columns. Zero, with a layout, is empty. */

@@ -2,8 +2,9 @@
 
 #include <signal.h>
 
-/* A handler can be told nothing, so this one global is unavoidable. */
+/* A handler can be told nothing, so these globals are unavoidable. */
 static _Atomic(lp_context *) listener;
+static atomic_bool is_terminated;
 
 static void handle_stop_signals(void (*handler)(int))
 {
@@ -16,7 +17,9 @@ static void handle_stop_signals(void (*handler)(int))
 
 static void cancel_listener(int signal_number)
 {
-    (void)signal_number;
+    if (signal_number == SIGTERM) {
+        atomic_store(&is_terminated, true);
+    }
     handle_stop_signals(SIG_DFL);
     lp_context *context = atomic_load(&listener);
     if (context) {
@@ -34,4 +37,14 @@ void lp_signals_cancel(lp_context *context)
 {
     atomic_store(&listener, context);
     handle_stop_signals(context ? cancel_listener : SIG_DFL);
+}
+
+bool lp_signals_resume(lp_context *context)
+{
+    if (atomic_load(&is_terminated)) {
+        return false;
+    }
+    atomic_store(&context->cancelled, false);
+    lp_signals_cancel(context);
+    return true;
 }

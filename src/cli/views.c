@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "cli/demo.h"
+#include "cli/sql_command.h"
 #include "mcp/command.h"
 #include "ops/registry.h"
 #include "server/commands.h"
@@ -110,6 +111,17 @@ static void show_demo(const lp_json *result, bool succeeded, lp_screen *screen)
     lp_screen_line(screen, "The table is yours to try commands on, and to delete: %s", location);
 }
 
+static void show_alteration(const lp_json *result, bool succeeded, lp_screen *screen)
+{
+    if (succeeded && lp_json_boolean_or(result, "dry_run", false)) {
+        lp_screen_line(screen, "The change is possible. Nothing was committed.");
+    } else if (succeeded) {
+        lp_screen_line(screen, lp_json_boolean_or(result, "changed", false)
+                                   ? "The table was altered."
+                                   : "The table is so already.");
+    }
+}
+
 static const lp_view views[] = {
     {&lp_describe_operation, .show = lp_view_describe},
     {&lp_files_operation, .show_row = show_location},
@@ -120,7 +132,9 @@ static const lp_view views[] = {
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},
     {&lp_convert_operation, .show = lp_view_convert},
+    {&lp_alter_operation, .show = show_alteration},
     {&lp_check_operation, .show = show_check, .preview = lp_view_repair_preview},
+    {.operation = &lp_sql_operation}, /* it prints as it goes */
     {&lp_auto_operation, .show = lp_view_auto},
     {&lp_serve_operation, .show = lp_view_serve},
     {.operation = &lp_mcp_operation},

@@ -207,9 +207,16 @@ lp_status lp_lexer_start(lp_lexer *lexer, lp_cursor source, lp_arena *arena, lp_
     *lexer = (lp_lexer){
         .source = lp_utf8_skip_mark(source), .arena = arena, .now_ms = lp_clock_now_ms()};
     size_t at = 0;
+    size_t statement = SIZE_MAX; /* where its first token is */
     lp_token token;
     do {
         LP_TRY(scan_token(lexer, &at, &token, err));
+        token.end = token.kind == LP_TOKEN_END ? token.offset : at;
+        const bool ends_statement = token.kind == LP_TOKEN_END || lp_token_is(&token, ";");
+        statement = ends_statement ? SIZE_MAX : LP_MIN(statement, token.offset);
+        if (!ends_statement && at - statement > LP_SQL_MAX_STATEMENT) {
+            return lp_lexer_fail(lexer, statement, err, "this statement is longer than 1 MB");
+        }
         LP_TRY_ALLOC(LP_PUSH(arena, &lexer->tokens, token), err);
     } while (token.kind != LP_TOKEN_END);
     return LP_OK;

@@ -8,7 +8,7 @@
 
 #include "base/arena.h"
 
-enum { LP_SQL_MAX_DEPTH = 200 };
+enum { LP_SQL_MAX_DEPTH = 200, LP_SQL_MAX_STATEMENT = 1 << 20 };
 
 typedef enum {
     LP_TOKEN_END,
@@ -24,6 +24,7 @@ typedef struct {
     lp_token_kind kind;
     const char *text; /* without its quotes */
     size_t offset;    /* of its first byte in the source */
+    size_t end;       /* just past its last */
 } lp_token;
 
 typedef struct {
@@ -35,7 +36,7 @@ typedef struct {
     int64_t now_ms; /* one instant for the whole text */
 } lp_lexer;
 
-/* Splits the whole source. LP_USAGE for what is no token. */
+/* Splits the whole source. LP_USAGE for what is no token, and for too long a statement. */
 lp_status lp_lexer_start(lp_lexer *lexer, lp_cursor source, lp_arena *arena, lp_error *err);
 
 /* Past the last token there is always LP_TOKEN_END. */

@@ -69,12 +69,41 @@ static bool next_is_number(const lp_lexer *lexer)
     return lp_lexer_peek(lexer, is_signed)->kind == LP_TOKEN_NUMBER;
 }
 
+static bool next_is_function(const lp_lexer *lexer)
+{
+    static const char *const names[] = {"cast",         "date",     "to_date",  "timestamp",
+                                        "to_timestamp", "date_add", "date_sub", "date_trunc"};
+    for (size_t i = 0; lp_token_is(lp_lexer_peek(lexer, 1), "(") && i < LP_COUNT(names); i++) {
+        if (lp_token_is(lp_lexer_peek(lexer, 0), names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A function is a constant if its operand is: date(ts) is none. */
+static bool next_is_constant_call(const lp_lexer *lexer)
+{
+    lp_lexer inner = *lexer;
+    while (next_is_function(&inner)) {
+        inner.next += 2;
+        if (lp_lexer_peek(&inner, 0)->kind == LP_TOKEN_STRING &&
+            lp_is_letter(lp_lexer_peek(&inner, 0)->text[0])) { /* a unit, and then an amount */
+            inner.next += 2;
+            while (next_is_number(&inner) || lp_token_is(lp_lexer_peek(&inner, 0), ",")) {
+                inner.next++;
+            }
+        }
+    }
+    return inner.next > lexer->next && lp_literal_is_next(&inner);
+}
+
 bool lp_literal_is_next(const lp_lexer *lexer)
 {
     const lp_token *token = lp_lexer_peek(lexer, 0);
-    return token->kind == LP_TOKEN_STRING || next_is_number(lexer) || lp_token_is(token, "NULL") ||
-           lp_token_is(token, "TRUE") || lp_token_is(token, "FALSE") || next_prefix(lexer) >= 0 ||
-           next_is_clock(lexer);
+    return next_is_constant_call(lexer) || token->kind == LP_TOKEN_STRING ||
+           next_is_number(lexer) || lp_token_is(token, "NULL") || lp_token_is(token, "TRUE") ||
+           lp_token_is(token, "FALSE") || next_prefix(lexer) >= 0 || next_is_clock(lexer);
 }
 
 static lp_status read_number(lp_lexer *lexer, lp_cursor *digits, lp_error *err)
@@ -272,11 +301,109 @@ static lp_status read_shift(lp_lexer *lexer, size_t start, lp_literal *time, lp_
     return LP_OK;
 }
 
+static lp_status read_time_operand(lp_lexer *lexer, lp_literal *out, lp_error *err)
+{
+    const size_t start = lp_lexer_peek(lexer, 0)->offset;
+    LP_TRY(lp_lexer_descend(lexer, err));
+    LP_TRY(lp_literal_read(lexer, out, err));
+    lp_lexer_ascend(lexer);
+    if (out->kind == LP_LITERAL_TEXT && parse_time(LP_LITERAL_TIMESTAMP, out->bytes, &out->nanos)) {
+        out->kind = LP_LITERAL_TIMESTAMP;
+    }
+    return out->kind == LP_LITERAL_DATE || out->kind == LP_LITERAL_TIMESTAMP
+               ? LP_OK
+               : lp_lexer_fail(lexer, start, err, "expected a date or a timestamp");
+}
+
+/* Rounds down to the start of a year, a month, a week (its Monday) or a shorter unit. */
+static void truncate_to(lp_literal *time, const interval_unit *unit)
+{
+    const lp_int128 monday = (lp_int128)4 * LP_NANOS_PER_DAY;
+    if (unit->months) {
+        lp_date date =
+            lp_date_from_days((int64_t)lp_floor_divide_wide(time->nanos, LP_NANOS_PER_DAY));
+        date = (lp_date){date.year, unit->months == 1 ? date.month : 1, 1};
+        time->nanos = (lp_int128)lp_date_to_days(date) * LP_NANOS_PER_DAY;
+    } else {
+        time->nanos =
+            lp_floor_divide_wide(time->nanos - monday, unit->nanos) * unit->nanos + monday;
+    }
+}
+
+static void cast_to(lp_literal *time, bool to_date)
+{
+    time->kind = to_date ? LP_LITERAL_DATE : LP_LITERAL_TIMESTAMP;
+    if (to_date) {
+        truncate_to(time, find_unit(lp_cursor_of_text("day")));
+    }
+}
+
+static lp_status read_unit(lp_lexer *lexer, const interval_unit **out, lp_error *err)
+{
+    *out = find_unit(lp_cursor_of_text(lp_lexer_peek(lexer, 0)->text));
+    if (!*out) {
+        return lp_lexer_expected(lexer, "a unit such as 'day'", err);
+    }
+    lp_lexer_take(lexer);
+    return lp_lexer_expect(lexer, ",", err);
+}
+
+/* Spark's date_add(date, 7) and date_sub(date, 7), and Trino's date_add('day', 7, time). */
+static lp_status read_addition(lp_lexer *lexer, int sign, lp_literal *out, lp_error *err)
+{
+    const bool names_unit = find_unit(lp_cursor_of_text(lp_lexer_peek(lexer, 0)->text)) != NULL;
+    const interval_unit *unit = find_unit(lp_cursor_of_text("day"));
+    if (names_unit) {
+        LP_TRY(read_unit(lexer, &unit, err));
+    } else {
+        LP_TRY(read_time_operand(lexer, out, err));
+        cast_to(out, true);
+        LP_TRY(lp_lexer_expect(lexer, ",", err));
+    }
+    const size_t start = lp_lexer_peek(lexer, 0)->offset;
+    lp_cursor amount;
+    LP_TRY(next_is_number(lexer) ? read_number(lexer, &amount, err)
+                                 : lp_lexer_expected(lexer, "a number", err));
+    if (names_unit) {
+        LP_TRY(lp_lexer_expect(lexer, ",", err));
+        LP_TRY(read_time_operand(lexer, out, err));
+    }
+    return move_by(out, sign, amount, unit)
+               ? LP_OK
+               : lp_lexer_fail(lexer, start, err, "a time cannot move by this amount");
+}
+
+static lp_status read_function(lp_lexer *lexer, lp_literal *out, lp_error *err)
+{
+    const lp_token *name = lp_lexer_take(lexer);
+    lp_lexer_take(lexer);
+    if (lp_token_is(name, "date_add") || lp_token_is(name, "date_sub")) {
+        LP_TRY(read_addition(lexer, lp_token_is(name, "date_add") ? 1 : -1, out, err));
+    } else if (lp_token_is(name, "date_trunc")) {
+        const interval_unit *unit;
+        LP_TRY(read_unit(lexer, &unit, err));
+        LP_TRY(read_time_operand(lexer, out, err));
+        truncate_to(out, unit);
+    } else {
+        LP_TRY(read_time_operand(lexer, out, err));
+        if (lp_token_is(name, "cast")) {
+            LP_TRY(lp_lexer_expect(lexer, "AS", err));
+            name = lp_lexer_peek(lexer, 0);
+            if (!lp_lexer_accept(lexer, "DATE") && !lp_lexer_accept(lexer, "TIMESTAMP")) {
+                return lp_lexer_expected(lexer, "DATE or TIMESTAMP", err);
+            }
+        }
+        cast_to(out, lp_token_is(name, "date") || lp_token_is(name, "to_date"));
+    }
+    return lp_lexer_expect(lexer, ")", err);
+}
+
 lp_status lp_literal_read(lp_lexer *lexer, lp_literal *out, lp_error *err)
 {
     const size_t start = lp_lexer_peek(lexer, 0)->offset;
     *out = (lp_literal){0};
-    LP_TRY(read_constant(lexer, out, err));
+    LP_TRY(next_is_function(lexer) ? read_function(lexer, out, err)
+                                   : read_constant(lexer, out, err));
     while (lp_token_is(lp_lexer_peek(lexer, 0), "+") || lp_token_is(lp_lexer_peek(lexer, 0), "-")) {
         LP_TRY(read_shift(lexer, start, out, err));
     }

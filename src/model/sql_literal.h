@@ -27,7 +27,10 @@ typedef struct {
 /* Whether the next token starts a constant and cannot be a name. */
 bool lp_literal_is_next(const lp_lexer *lexer);
 
-/* Takes a constant, with any intervals added to it or subtracted from it. */
+/*
+ * Takes a constant, with any intervals added to it or subtracted from it. A time may also come from
+ * CAST, date, to_date, timestamp, to_timestamp, date_add, date_sub or date_trunc of a constant.
+ */
 lp_status lp_literal_read(lp_lexer *lexer, lp_literal *out, lp_error *err);
 
 /* The value of a type that is nearest to a constant, and on which side of it the constant is. */

@@ -8,6 +8,7 @@ const lp_operation *const lp_operations[] = {
     &lp_optimize_operation,
     &lp_vacuum_operation,
     &lp_layout_operation,
+    &lp_alter_operation,
     &lp_history_operation,
     &lp_restore_operation,
     &lp_check_operation,

@@ -13,6 +13,7 @@ extern const lp_operation lp_vacuum_operation;
 extern const lp_operation lp_history_operation;
 extern const lp_operation lp_restore_operation;
 extern const lp_operation lp_layout_operation;
+extern const lp_operation lp_alter_operation;
 extern const lp_operation lp_check_operation;
 extern const lp_operation lp_plan_operation;
 extern const lp_operation lp_work_operation;

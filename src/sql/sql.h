@@ -5,15 +5,37 @@
 
 #include "ops/operation.h"
 
+/* Trino's settings for the least retention of each of its statements. */
+typedef enum { LP_FLOOR_EXPIRY, LP_FLOOR_ORPHANS, LP_FLOOR_VACUUM, LP_FLOOR_COUNT } lp_sql_floor;
+
+/* What USE and SET have changed. Zero is the start; release the arena at the end. */
+typedef struct {
+    lp_arena arena;
+    const char *catalog; /* a configured one's name, or NULL for the session's */
+    lp_texts namespace_parts;
+    bool skips_retention_check;
+    struct {
+        bool is_set;
+        int64_t milliseconds;
+    } floors[LP_FLOOR_COUNT];
+} lp_sql_state;
+
 typedef struct {
     bool force;        /* lifts the retention guards */
     bool is_read_only; /* a script that would change anything is LP_REFUSED before any of it runs */
     lp_runner *writer; /* runs the requests that write; NULL to run them in the session */
+    lp_sql_state *state;  /* carries USE and SET from script to script; may be NULL */
+    lp_row_sink *results; /* takes each item of `statements` as it is done, instead; may be NULL */
 } lp_sql_options;
 
 /*
  * Parses a whole script, and runs it up to its first failure. The result is there after a failure
  * too, unless it is NULL: {statements: [{statement, columns: [name], rows: [[value]], warnings}]}.
+ * It lists the statements that succeeded. Each also has `dry_run`, `writes` and `plan`.
  */
 lp_status lp_sql_run(const lp_session *session, const lp_sql_options *options, lp_cursor script,
                      lp_arena *arena, lp_json **result, lp_error *err);
+
+/* The tables that a statement can name without a catalog, sorted; for completing names. */
+lp_status lp_sql_list_tables(const lp_session *session, const lp_sql_state *state, lp_arena *arena,
+                             lp_texts *out, lp_error *err);

@@ -16,9 +16,9 @@
 #include "store/listing.h"
 #include "store/store.h"
 #include "table/history.h"
+#include "table/inspection.h"
 #include "table/stamp.h"
 
-typedef struct lp_table lp_table;
 typedef struct lp_filter lp_filter; /* in model/predicate.h */
 
 /* These are in survey.h. */
@@ -183,6 +183,12 @@ typedef struct {
     /* Visits the files that look like data but are none. Each `obstacle` lasts for the call. */
     lp_status (*scan_strays)(lp_table *table, lp_file_visitor visit, void *argument, lp_error *err);
 
+    /* Both are NULL in a format without manifests. The records borrow from the table. */
+    lp_status (*visit_records)(lp_table *table, bool with_details, lp_record_visitor visit,
+                               void *argument, lp_error *err);
+    lp_status (*list_manifests)(lp_table *table, lp_arena *arena, lp_manifest_records *out,
+                                lp_error *err);
+
     void (*close)(lp_table *table);
 } lp_table_ops;
 
@@ -199,6 +205,12 @@ struct lp_table {
     const char *location;       /* its root, without a trailing slash */
     int64_t version;            /* a snapshot id or a log version */
     int64_t committed_ms;       /* of this version, or LP_UNKNOWN */
+
+    /* NULL or zero where the format does not record them. */
+    const char *description;
+    int64_t created_ms;
+    int64_t reader_version;
+    int64_t writer_version;
 
     const lp_field *schema;        /* every column that readers see */
     const lp_partition_spec *spec; /* for new data */

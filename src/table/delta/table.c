@@ -105,6 +105,10 @@ static lp_status load(lp_delta_table *table, const char *root, int64_t version, 
                         metadata->protocol.reader_version, metadata->protocol.writer_version);
     base->features = metadata->protocol.features;
     base->id = metadata->id;
+    base->description = lp_json_text_or(snapshot->metadata, "description", NULL);
+    base->created_ms = lp_json_integer_or(snapshot->metadata, "createdTime", 0);
+    base->reader_version = metadata->protocol.reader_version;
+    base->writer_version = metadata->protocol.writer_version;
     base->version = snapshot->version;
     base->committed_ms = commit_time(table);
     base->schema = &metadata->schema.root;

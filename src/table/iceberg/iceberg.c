@@ -37,6 +37,8 @@ static const lp_table_ops OPS = {
     .survey = lp_ice_survey,
     .check_ownership = lp_ice_check_ownership,
     .read_stamp = lp_ice_read_stamp,
+    .visit_records = lp_ice_visit_records,
+    .list_manifests = lp_ice_list_manifests,
     .close = close_table,
 };
 

@@ -45,6 +45,10 @@ lp_status lp_ice_check_head(const lp_ice_metadata *opened, const lp_ice_metadata
 /* As in lp_table_ops. */
 lp_status lp_ice_scan(lp_table *base, const lp_scan_options *options, lp_file_visitor visit,
                       void *argument, lp_error *err);
+lp_status lp_ice_visit_records(lp_table *base, bool with_details, lp_record_visitor visit,
+                               void *argument, lp_error *err);
+lp_status lp_ice_list_manifests(lp_table *base, lp_arena *arena, lp_manifest_records *out,
+                                lp_error *err);
 lp_status lp_ice_summarize(lp_table *base, lp_metadata_summary *out, lp_error *err);
 lp_status lp_ice_check_writable(lp_table *base, lp_error *err);
 lp_status lp_ice_write_spec(lp_table *base, lp_write_spec *out, lp_error *err);
