@@ -121,6 +121,8 @@ typedef struct {
      * Commits a change, planned on this version, on top of whatever has been committed since.
      * It may be called several times; our own earlier commits are then among the concurrent ones.
      *
+     * A table that `swaps_files` moves the outputs that it commits, and updates their `location`.
+     *
      * Concurrent appends never fail it. A replacement whose inputs were removed or gained deletes
      * is dropped and marked, and the others are committed.
      *

@@ -246,8 +246,21 @@ static lp_status check_still_plain(const planner *self, lp_error *err)
                : status;
 }
 
+/* Only the report depends on this, so running out of memory passes. */
+static void relocate_outputs(const planner *self, const lp_task_result *result, const char *folder)
+{
+    for (size_t i = 0; i < result->outputs.count; i++) {
+        lp_data_file *output = (lp_data_file *)result->outputs.items[i];
+        const char *name = lp_location_name(output->location);
+        const char *location =
+            lp_arena_format(&lp_folder_of(self->table)->arena, "%s/%.*s", folder,
+                            (int)(strlen(name) - strlen(LP_STAGED_SUFFIX)), name);
+        output->location = location ? location : output->location;
+    }
+}
+
 /* `self->swaps` now leads from a folder to its fate. */
-static void mark_dropped(const planner *self, lp_change *change)
+static void report_fates(const planner *self, lp_change *change)
 {
     for (size_t i = 0; i < change->replacement_count; i++) {
         lp_replacement *replacement = &change->replacements[i];
@@ -257,6 +270,10 @@ static void mark_dropped(const planner *self, lp_change *change)
         const lp_swap_fate *fate = lp_map_get(&self->swaps, path ? path : "");
         if (!replacement->conflict && !fate->happened) {
             replacement->conflict = fate->failure;
+        }
+        if (!replacement->conflict) {
+            relocate_outputs(self, replacement->result,
+                             lp_folder_directory_of(partition)->location);
         }
     }
 }
@@ -291,7 +308,7 @@ static lp_status carry_out(planner *self, lp_change *change, lp_commit_result *o
             !fates[i].happened && (!failed || failed->status == LP_CONFLICT) ? &fates[i] : failed;
     }
     out->version = self->claim->version;
-    mark_dropped(self, change);
+    report_fates(self, change);
     if (failed && !out->changed) {
         const bool is_io = failed->status == LP_OUTCOME_UNKNOWN || failed->status == LP_REFUSED;
         return lp_fail(err, is_io ? LP_IO : failed->status, "%s", failed->failure);

@@ -11,10 +11,10 @@
 typedef struct {
     const char *name;
     int64_t size;
-    int64_t modified_ms;
-    uint32_t stamp;     /* zero if unknown */
-    int64_t rows;       /* LP_UNKNOWN for a checksum or a summary, which goes with data files */
-    const char *source; /* where an entering file waits; not recorded */
+    int64_t modified_ms; /* in the folder; zero for a new file, whose name nobody else uses */
+    uint32_t stamp;      /* zero if unknown */
+    int64_t rows;        /* LP_UNKNOWN for a checksum or a summary, which goes with data files */
+    const char *source;  /* where an entering file waits; not recorded */
 } lp_swapped_file;
 
 typedef LP_LIST(lp_swapped_file) lp_swapped_files;

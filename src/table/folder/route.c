@@ -19,6 +19,11 @@ static lp_routed_file *new_file(lp_route *route, const lp_workplace *place, cons
     return routed;
 }
 
+static bool is_as_it_entered(const lp_swapped_file *entered, int64_t modified_ms)
+{
+    return entered->modified_ms == 0 || entered->modified_ms == modified_ms;
+}
+
 /* A file that a later entry moved one way and this one the other stays where it is. */
 static lp_status add_or_cancel(lp_route *route, lp_routed_file *routed, lp_map *own,
                                lp_map *opposite, lp_error *err)
@@ -27,9 +32,9 @@ static lp_status add_or_cancel(lp_route *route, lp_routed_file *routed, lp_map *
     lp_map_entry *later = lp_map_find(opposite, path);
     const lp_swapped_file *other =
         later && later->value ? &((lp_routed_file *)later->value)->file : NULL;
-    /* A file gets a new time when it enters, but the journal keeps that of its last leaving. */
-    if (other && other->size == routed->file.size && other->rows == routed->file.rows &&
-        (own == &route->leaving || other->modified_ms == routed->file.modified_ms)) {
+    /* A restored file is the one that last left, but may be overwritten before it leaves again. */
+    if (other && other->size == routed->file.size &&
+        (own == &route->returning || is_as_it_entered(&routed->file, other->modified_ms))) {
         later->value = NULL;
         return LP_OK;
     }
@@ -97,7 +102,12 @@ lp_status lp_route_find_obstacle(const lp_route *route, const lp_workplace *plac
     int64_t missing = 0;
     for (size_t i = 0; i < route->leaving.count; i++) {
         const lp_routed_file *routed = data_at(&route->leaving, i);
-        changed = routed && !is_listed(live, routed->path, routed) ? routed->path : changed;
+        if (routed &&
+            (!is_listed(live, routed->path, routed) ||
+             !is_as_it_entered(&routed->file,
+                               lp_folder_contents_find(live, routed->path)->modified_ms))) {
+            changed = routed->path;
+        }
     }
     for (size_t i = 0; i < route->returning.count; i++) {
         const lp_routed_file *routed = data_at(&route->returning, i);

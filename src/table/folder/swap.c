@@ -1,7 +1,8 @@
 /*
  * There are two ways. Where a folder can have a stand-in (store/stand_in.h):
  *
- *     build it with the entering files --> exchange --> change the folder --> exchange back --> mark
+ *     build it with the entering files --> exchange --> change the folder --> exchange back -->
+ * mark
  *
  * and elsewhere, with a window in which readers see rows twice:
  *
@@ -65,7 +66,8 @@ static lp_status open_swapper(swapper *self, const lp_swap_job *job, lp_error *e
     lp_arena *arena = &self->arena;
     *self = (swapper){.job = job, .swap = swap, .store = place->store};
     self->folder = lp_folder_path_join(arena, place->dataset, swap->folder);
-    self->mark = lp_arena_format(arena, "%s/%s-%zu.done", place->staging, job->entry->id, job->index);
+    self->mark =
+        lp_arena_format(arena, "%s/%s-%zu.done", place->staging, job->entry->id, job->index);
     self->kept = LP_NEW(arena, const char *, swap->leaving.count);
     self->stand_in = (lp_stand_in){
         .store = place->store,
@@ -142,6 +144,17 @@ static lp_status check_room(const swapper *self, lp_error *err)
     return LP_OK;
 }
 
+/* A restored file may get a new time, by which a later restore tells that nobody overwrote it. */
+static void note_arrivals(const swapper *self)
+{
+    for (size_t i = 0; i < self->swap->entering.count; i++) {
+        lp_swapped_file *file = &self->swap->entering.items[i];
+        if (file->modified_ms != 0 && has_entered(self, file)) {
+            file->modified_ms = lp_folder_contents_find(&self->seen, file->name)->modified_ms;
+        }
+    }
+}
+
 static lp_status sync_kept(swapper *self, lp_error *err)
 {
     if (self->swap->leaving.count == 0) {
@@ -177,7 +190,8 @@ static lp_status link_entering(swapper *self, lp_error *err)
         const lp_swapped_file *file = &self->swap->entering.items[i];
         const char *path = hidden_path(self, file);
         LP_TRY_ALLOC(path, err);
-        LP_TRY(self->store->ops->copy(self->store, &(lp_object){.location = file->source}, path, err));
+        LP_TRY(
+            self->store->ops->copy(self->store, &(lp_object){.location = file->source}, path, err));
     }
     return LP_OK;
 }
@@ -201,6 +215,7 @@ static lp_status dismiss_stand_in(swapper *self, bool happened, lp_error *err)
 {
     LP_TRY(happened ? make_mark(self, err) : LP_OK);
     LP_TRY(look(self, self->stand_in.hidden, err));
+    note_arrivals(self);
     LP_TRY(take_out_leaving(self, happened, err));
     for (size_t i = 0; i < self->swap->entering.count; i++) {
         const lp_swapped_file *file = &self->swap->entering.items[i];
@@ -223,7 +238,8 @@ static lp_status show_stand_in(swapper *self, lp_error *err)
     return lp_stand_in_exchange(&self->stand_in, err);
 }
 
-/* No path leads to the folder now, so nobody can overwrite a file between the check and its move. */
+/* No path leads to the folder now, so nobody can overwrite a file between the check and its move.
+ */
 static lp_status change_out_of_sight(swapper *self, lp_error *err)
 {
     lp_error cause;
@@ -276,7 +292,7 @@ static lp_status keep_one(void *argument, size_t index, lp_error *err)
     LP_TRY(lp_check_cancelled(self->job->context, err));
     const lp_status status = lp_store_copy(self->store, &from, self->kept[index], err);
     return status == LP_NOT_FOUND
-               ? lp_fail(err, LP_CONFLICT, "%s was removed meanwhile", from.location)
+               ? lp_fail(err, LP_CONFLICT, "%s was changed or removed meanwhile", from.location)
                : status;
 }
 
@@ -299,6 +315,7 @@ static lp_status copy_each(swapper *self, size_t how_many, lp_work copy, lp_erro
 static lp_status remove_leaving(swapper *self, lp_error *err)
 {
     lp_texts doomed = {0};
+    note_arrivals(self);
     for (size_t i = 0; i < self->swap->leaving.count; i++) {
         if (is_unchanged(self, &self->swap->leaving.items[i])) {
             LP_TRY_ALLOC(LP_PUSH(&self->arena, &doomed, self->leaving[i]), err);
@@ -328,8 +345,8 @@ static lp_status swap_in_window(swapper *self, lp_error *err)
 /* A new file's name is ours alone, but a restored file's may have been taken by its old writer. */
 static bool is_ours(const swapper *self, const lp_swapped_file *file)
 {
-    return has_entered(self, file) || (strcmp(self->job->entry->operation, "optimize") == 0 &&
-                                       lp_folder_contents_find(&self->seen, file->name));
+    return has_entered(self, file) ||
+           (file->modified_ms == 0 && lp_folder_contents_find(&self->seen, file->name));
 }
 
 static lp_status undo(swapper *self, lp_error *err)
