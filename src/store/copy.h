@@ -7,7 +7,7 @@
 
 /*
  * `to` must be absent. On local disk the two names may share one file, and the new one is durable
- * after lp_store_sync_folder. A copy that is cut short is seen under its name only on HDFS.
+ * after lp_store_sync_folder.
  */
 lp_status lp_store_copy(lp_store *store, const lp_object *from, const char *to, lp_error *err);
 

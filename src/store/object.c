@@ -179,26 +179,42 @@ static lp_status remove_unchanged(lp_store *store, const lp_object *listed, lp_e
     return lp_object_report(status, "delete", listed->location, err);
 }
 
-static lp_status send_copy(lp_object_store *self, lp_http_call *call, const lp_object *from,
-                           const char *to, lp_arena *arena, lp_error *err)
+static lp_status send_transfer(lp_object_store *self, lp_http_call *call, const lp_object *from,
+                               const char *to, bool is_move, lp_arena *arena, lp_error *err)
 {
+    const lp_object_requests *requests = self->requests;
     lp_address source;
     lp_address target;
     LP_TRY(lp_address_parse(from->location, arena, &source, err));
     LP_TRY(lp_address_parse(to, arena, &target, err));
-    return self->requests->copy
-               ? self->requests->copy(self, call, &source, from->size, &target, err)
-               : lp_fail(err, LP_REFUSED, "the store does not copy objects");
+    if (is_move && requests->move) {
+        return requests->move(self, call, &source, &target, err);
+    }
+    return !is_move && requests->copy
+               ? requests->copy(self, call, &source, from->size, &target, err)
+               : lp_fail(err, LP_REFUSED, "the store has no such request");
+}
+
+static lp_status transfer(lp_store *store, const lp_object *from, const char *to, bool is_move,
+                          lp_error *err)
+{
+    lp_http_call call = {0};
+    lp_arena arena = {0};
+    const lp_status status =
+        send_transfer(lp_object_store_of(store), &call, from, to, is_move, &arena, err);
+    lp_http_release(&call);
+    lp_arena_release(&arena);
+    return lp_object_report(status, is_move ? "move" : "copy", from->location, err);
 }
 
 static lp_status copy(lp_store *store, const lp_object *from, const char *to, lp_error *err)
 {
-    lp_http_call call = {0};
-    lp_arena arena = {0};
-    const lp_status status = send_copy(lp_object_store_of(store), &call, from, to, &arena, err);
-    lp_http_release(&call);
-    lp_arena_release(&arena);
-    return lp_object_report(status, "copy", from->location, err);
+    return transfer(store, from, to, false, err);
+}
+
+static lp_status move(lp_store *store, const char *from, const char *to, lp_error *err)
+{
+    return transfer(store, &(lp_object){.location = from}, to, true, err);
 }
 
 static lp_status resolve(lp_store *store, const char *location, lp_arena *arena, const char **out,
@@ -243,6 +259,7 @@ void lp_object_store_init(lp_object_store *store, const lp_object_requests *requ
         .remove = remove_all,
         .remove_unchanged = remove_unchanged,
         .copy = copy,
+        .move = move,
         .resolve = resolve,
         .is_remote = is_remote,
         .destroy = destroy,

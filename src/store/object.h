@@ -99,6 +99,10 @@ typedef struct {
     lp_status (*copy)(lp_object_store *store, lp_http_call *call, const lp_address *from,
                       int64_t size, const lp_address *to, lp_error *err);
 
+    /* Renames in one step, into a folder that exists. LP_CONFLICT if `to` does. May be NULL. */
+    lp_status (*move)(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                      const lp_address *to, lp_error *err);
+
     /* Writes the one spelling of "SCHEME://AUTHORITY", such as "s3://lake" for s3a's. */
     void (*spell_root)(lp_object_store *store, const lp_address *address, lp_buffer *out);
 

@@ -311,16 +311,16 @@ static lp_status route_move(lp_store *store, const char *from, const char *to, l
 {
     lp_store *both;
     LP_TRY(find_shared_backend(store, from, to, &both, err));
-    return both->ops->move ? both->ops->move(both, from, to, err)
-                           : lp_fail(err, LP_REFUSED, "the store of %s cannot rename", from);
+    return both->ops->move(both, from, to, err);
 }
 
 static lp_status route_exchange(lp_store *store, const char *one, const char *other, lp_error *err)
 {
     lp_store *both;
     LP_TRY(find_shared_backend(store, one, other, &both, err));
-    return both->ops->exchange ? both->ops->exchange(both, one, other, err)
-                               : lp_fail(err, LP_REFUSED, "the store of %s cannot rename", one);
+    return both->ops->exchange
+               ? both->ops->exchange(both, one, other, err)
+               : lp_fail(err, LP_REFUSED, "the store of %s cannot exchange folders", one);
 }
 
 static lp_status route_resolve(lp_store *store, const char *location, lp_arena *arena,

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #include "base/ascii.h"
+#include "base/clock.h"
+#include "codec/murmur.h"
 #include "codec/xml.h"
 #include "store/azure/identity.h"
 #include "store/azure/request.h"
@@ -97,6 +99,7 @@ static bool read_entry(const lp_xml *entry, lp_object *out)
     const lp_xml *properties = lp_xml_child(entry, "Properties");
     const char *length = lp_xml_text_or(properties, "Content-Length", "");
     out->size = strtoll(length, NULL, 10);
+    out->stamp = lp_murmur3(lp_cursor_of_text(lp_xml_text_or(properties, "Etag", "")));
     return lp_is_digit(length[0]) &&
            lp_parse_http_date(lp_xml_text_or(properties, "Last-Modified", ""), &out->modified_ms);
 }
@@ -251,6 +254,49 @@ static lp_status remove_blobs(lp_object_store *store, lp_http_call *call,
     return lp_bulk_remove_rest(store, call, delete_blob, addresses, count, removed, err);
 }
 
+static bool copy_is(const lp_http_call *call, const char *state)
+{
+    const char *found = lp_http_reply_header(call, "x-ms-copy-status");
+    return found && strcmp(found, state) == 0;
+}
+
+static lp_status start_copy(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                            const lp_address *to, lp_error *err)
+{
+    /* The source's URL carries the SAS, if there is one; other credentials cover both blobs. */
+    lp_http_call source = {0};
+    lp_status status = prepare(store, &source, "GET", from->authority, from->key, err);
+    if (status == LP_OK && (status = lp_azure_authorize(source.argument, &source, err)) == LP_OK) {
+        status = prepare(store, call, "PUT", to->authority, to->key, err);
+        lp_http_set_header(call, "x-ms-copy-source", lp_buffer_string(&source.url));
+        call->out_of_memory |= source.url.failed;
+    }
+    lp_http_release(&source);
+    LP_TRY(status);
+    status = send_call(store, call, err);
+    const bool is_denied = call->status == 400 || call->status == 401 || call->status == 403;
+    return status != LP_OK && is_denied ? LP_REFUSED : status;
+}
+
+/* Within a container, a copy is nearly always done when the service answers. */
+static lp_status copy_blob(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                           int64_t size, const lp_address *to, lp_error *err)
+{
+    (void)size;
+    if (strcmp(from->authority, to->authority) != 0) {
+        return lp_fail(err, LP_REFUSED, "it would go to another container");
+    }
+    LP_TRY(start_copy(store, call, from, to, err));
+    for (int polls = 0; copy_is(call, "pending"); polls++) {
+        LP_TRY(lp_check_cancelled(store->context, err));
+        lp_clock_back_off(polls, 50, 2000);
+        lp_http_reset(call);
+        LP_TRY(prepare(store, call, "HEAD", to->authority, to->key, err));
+        LP_TRY(send_call(store, call, err));
+    }
+    return copy_is(call, "success") ? LP_OK : lp_fail(err, LP_IO, "the service gave the copy up");
+}
+
 static void spell_root(lp_object_store *store, const lp_address *address, lp_buffer *out)
 {
     lp_arena scratch = {0};
@@ -297,6 +343,7 @@ lp_status lp_azure_store_open(lp_context *context, const lp_properties *settings
         .put_part = put_block,
         .finish_parts = put_block_list,
         .remove = remove_blobs,
+        .copy = copy_blob,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = BATCH_LIMIT,

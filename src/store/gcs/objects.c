@@ -364,6 +364,30 @@ static lp_status remove_objects(lp_object_store *store, lp_http_call *call,
     return lp_bulk_remove_rest(store, call, delete_object, addresses, count, removed, err);
 }
 
+/* Between places or storage classes, it takes several requests. The copy appears with the last. */
+static lp_status copy_object(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                             int64_t size, const lp_address *to, lp_error *err)
+{
+    (void)size;
+    gcs_store *self = (gcs_store *)store;
+    for (const char *token = NULL;; lp_http_reset(call)) {
+        lp_json *reply;
+        start(self, call, "POST");
+        write_path(from->authority, from->key, &call->url);
+        lp_buffer_text(&call->url, "/rewriteTo/b/");
+        lp_url_encode(lp_cursor_of_text(to->authority), &call->url);
+        lp_buffer_text(&call->url, "/o/");
+        lp_url_encode(lp_cursor_of_text(to->key), &call->url);
+        lp_url_add_query(&call->url, "rewriteToken", token);
+        LP_TRY(send_call(self, call, from, err));
+        LP_TRY(parse_reply(call, &reply, err));
+        if (lp_json_boolean_or(reply, "done", false)) {
+            return LP_OK;
+        }
+        LP_TRY(lp_json_need_text(reply, "rewriteToken", &token, err));
+    }
+}
+
 static void spell_root(lp_object_store *store, const lp_address *address, lp_buffer *out)
 {
     (void)store;
@@ -418,6 +442,7 @@ lp_status lp_gcs_store_open(lp_context *context, const lp_properties *settings, 
         .finish_parts = finish_session,
         .abort_parts = cancel_session,
         .remove = remove_objects,
+        .copy = copy_object,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = BATCH_LIMIT,

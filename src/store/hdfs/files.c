@@ -304,6 +304,15 @@ static lp_status abort_parts(lp_object_store *store, lp_http_call *call, const l
     return delete_file(request_for(store, call, &upload->address), upload->id, &existed, err);
 }
 
+static lp_status move_file(lp_object_store *store, lp_http_call *call, const lp_address *from,
+                           const lp_address *to, lp_error *err)
+{
+    if (strcmp(from->authority, to->authority) != 0) {
+        return lp_fail(err, LP_REFUSED, "it would go to another cluster");
+    }
+    return rename_hidden(request_for(store, call, to), from->key, false, err);
+}
+
 static void spell_root(lp_object_store *store, const lp_address *address, lp_buffer *out)
 {
     (void)store;
@@ -329,6 +338,7 @@ lp_status lp_hdfs_store_open(lp_context *context, const lp_properties *settings,
         .finish_parts = finish_parts,
         .abort_parts = abort_parts,
         .remove = remove_file,
+        .move = move_file,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = 1,

@@ -105,6 +105,11 @@ static bool is_unchanged(const swapper *self, const lp_swapped_file *file)
     return lp_swapped_file_is(file, lp_folder_contents_find(&self->seen, file->name));
 }
 
+static bool is_new(const lp_swapped_file *entering)
+{
+    return entering->modified_ms == 0;
+}
+
 /* Its time is that of its arrival. */
 static bool has_entered(const swapper *self, const lp_swapped_file *file)
 {
@@ -149,7 +154,7 @@ static void note_arrivals(const swapper *self)
 {
     for (size_t i = 0; i < self->swap->entering.count; i++) {
         lp_swapped_file *file = &self->swap->entering.items[i];
-        if (file->modified_ms != 0 && has_entered(self, file)) {
+        if (!is_new(file) && has_entered(self, file)) {
             file->modified_ms = lp_folder_contents_find(&self->seen, file->name)->modified_ms;
         }
     }
@@ -301,7 +306,12 @@ static lp_status publish_one(void *argument, size_t index, lp_error *err)
     const swapper *self = argument;
     const lp_swapped_file *file = &self->swap->entering.items[index];
     const lp_object from = {.location = file->source, .size = file->size};
-    return lp_store_copy(self->store, &from, self->entering[index], err);
+    /* A restored file stays in the workplace too, where the journal says that it is. */
+    const lp_status status =
+        is_new(file) ? self->store->ops->move(self->store, file->source, self->entering[index], err)
+                     : LP_REFUSED;
+    return status == LP_REFUSED ? lp_store_copy(self->store, &from, self->entering[index], err)
+                                : status;
 }
 
 static lp_status copy_each(swapper *self, size_t how_many, lp_work copy, lp_error *err)
@@ -346,7 +356,7 @@ static lp_status swap_in_window(swapper *self, lp_error *err)
 static bool is_ours(const swapper *self, const lp_swapped_file *file)
 {
     return has_entered(self, file) ||
-           (file->modified_ms == 0 && lp_folder_contents_find(&self->seen, file->name));
+           (is_new(file) && lp_folder_contents_find(&self->seen, file->name));
 }
 
 static lp_status undo(swapper *self, lp_error *err)
