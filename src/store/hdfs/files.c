@@ -98,7 +98,7 @@ static lp_status read_page(const lp_json *reply, const char *folder, lp_arena *a
                         "FileStatus", LP_JSON_ARRAY, &entries, err));
     const char *name = NULL;
     for (size_t i = 0; i < lp_json_count(entries); i++) {
-        lp_object object;
+        lp_object object = {0};
         LP_TRY(lp_json_need_text(lp_json_at(entries, i), "pathSuffix", &name, err));
         LP_TRY(read_status(lp_json_at(entries, i), &object, err));
         /* A file lists itself, without a name. */

@@ -24,6 +24,20 @@ static bool is_as_it_entered(const lp_swapped_file *entered, int64_t modified_ms
     return entered->modified_ms == 0 || entered->modified_ms == modified_ms;
 }
 
+/* On an object store, a file that left and came back is the same but for its time. */
+typedef struct {
+    int64_t left_ms;
+    int64_t returned_ms;
+} round_trip;
+
+static lp_status note_round_trip(lp_route *route, lp_cursor path, round_trip trip, lp_error *err)
+{
+    lp_map_entry *entry = lp_map_insert(&route->round_trips, path);
+    LP_TRY_ALLOC(entry && (entry->value = LP_NEW(&route->arena, round_trip, 1)), err);
+    *(round_trip *)entry->value = trip;
+    return LP_OK;
+}
+
 /* A file that a later entry moved one way and this one the other stays where it is. */
 static lp_status add_or_cancel(lp_route *route, lp_routed_file *routed, lp_map *own,
                                lp_map *opposite, lp_error *err)
@@ -35,8 +49,13 @@ static lp_status add_or_cancel(lp_route *route, lp_routed_file *routed, lp_map *
     /* A restored file is the one that last left, but may be overwritten before it leaves again. */
     if (other && other->size == routed->file.size &&
         (own == &route->returning || is_as_it_entered(&routed->file, other->modified_ms))) {
+        const round_trip trip = {routed->file.modified_ms, other->modified_ms};
         later->value = NULL;
-        return LP_OK;
+        return own == &route->returning ? note_round_trip(route, path, trip, err) : LP_OK;
+    }
+    const round_trip *trip = lp_map_get(&route->round_trips, routed->path);
+    if (own == &route->leaving && trip && trip->left_ms == routed->file.modified_ms) {
+        routed->file.modified_ms = trip->returned_ms;
     }
     lp_map_entry *entry = lp_map_insert(own, path);
     LP_TRY_ALLOC(entry, err);
@@ -138,6 +157,7 @@ void lp_route_release(lp_route *route)
 {
     lp_map_release(&route->leaving);
     lp_map_release(&route->returning);
+    lp_map_release(&route->round_trips);
     lp_arena_release(&route->arena);
     *route = (lp_route){0};
 }

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     lp_map leaving;
     lp_map returning;
-    const char *clash; /* a path that two returning files had */
+    lp_map round_trips; /* of the files that left and came back */
+    const char *clash;  /* a path that two returning files had */
     lp_arena arena;
 } lp_route;
 

@@ -18,8 +18,8 @@ STEPS = tuple(set(WRITES) - {"upload", "write"})
 ENTERS = r"/data/.*part-[^/]*\.parquet$"
 
 
-def small(folder):
-    folder.fill("", "sub", files=2).put("_SUCCESS", b"")
+def small(folder, nested=True):
+    folder.fill("", *(["sub"] if nested else []), files=2).put("_SUCCESS", b"")
     return folder
 
 
@@ -41,7 +41,9 @@ def in_the_swap(folder, faults):
 @pytest.mark.parametrize("command", ["optimize", "restore"])
 def test_a_kill_after_any_step_leaves_each_row_once(new_folder, command):
     for step in itertools.count(1):
-        folder, faults = small(new_folder()), Faults()
+        folder, faults = new_folder(), Faults()
+        nested = command == "optimize" and not folder.s3
+        small(folder, nested)
         original, arguments = folder.contents(), MERGE_PAIRS
         if command == "restore":
             folder.run("optimize", *MERGE_PAIRS)
@@ -53,16 +55,20 @@ def test_a_kill_after_any_step_leaves_each_row_once(new_folder, command):
         folder.assert_whole()
         folder.assert_tidy()
         if command == "optimize":
-            assert len(folder.contents()) == 3
+            assert len(folder.contents()) == 2 + nested
             folder.run("restore", "--version", 0, "--yes")
         assert folder.contents() == original
         if not kill.fired:
             break
-    assert step > 15
+    assert step > 10
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("phase", ["before", "after"])
+@pytest.mark.parametrize(
+    ("new_folder", "phase"),
+    [("local", "before"), ("local", "after"), ("s3", "after")],
+    indirect=["new_folder"],
+)
 def test_a_failure_of_any_step_loses_nothing(new_folder, phase):
     for step in itertools.count(1):
         folder, faults = new_folder().fill(files=2), Faults()

@@ -80,8 +80,7 @@ def test_a_restored_file_that_was_overwritten_is_not_taken_for_the_old_one(folde
     folder.write("f0.parquet", batch(14), **options)
     assert "f0.parquet has since been" in restore(folder, 1, expect=3).text
     folder.run("optimize")
-    assert "f0.parquet" in restore(folder, 0, expect=3).text
-    restore(folder, 2)
+    restore(folder, 0)
     folder.assert_whole()
 
 
@@ -137,7 +136,7 @@ def test_a_journal_of_the_first_format_is_read(local):
     body = local.contents()["day=1/new.parquet"]
     file = {"size": len(body), "modified_ms": 1, "rows": 20}
     swap = {"path": "day=1", "leaving": [{"path": "a.parquet", **file}]}
-    swap["entering"] = [{"path": "new.parquet", **file}]
+    swap["entering"] = [{"path": "new.parquet", **file, "modified_ms": 0}]
     entry = {"format_version": 1, "version": 1, "id": "a", "time_ms": 2, "operation": "optimize"}
     work = local.beside(".data.lakepack")
     work.put(FIRST_ENTRY, json.dumps(entry | {"parameters": {}, "swaps": [swap]}).encode())
