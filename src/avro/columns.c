@@ -27,12 +27,12 @@ static const struct {
 };
 
 static const lp_type_kind PLAIN_KINDS[] = {
-    [LP_AVRO_NULL] = LP_TYPE_VOID,    [LP_AVRO_BOOLEAN] = LP_TYPE_BOOLEAN,
-    [LP_AVRO_INT] = LP_TYPE_INT32,    [LP_AVRO_LONG] = LP_TYPE_INT64,
-    [LP_AVRO_FLOAT] = LP_TYPE_FLOAT,  [LP_AVRO_DOUBLE] = LP_TYPE_DOUBLE,
-    [LP_AVRO_BYTES] = LP_TYPE_BINARY, [LP_AVRO_STRING] = LP_TYPE_STRING,
-    [LP_AVRO_FIXED] = LP_TYPE_FIXED,  [LP_AVRO_ENUM] = LP_TYPE_STRING,
-    [LP_AVRO_ARRAY] = LP_TYPE_LIST,   [LP_AVRO_MAP] = LP_TYPE_MAP,
+    [LP_AVRO_NULL] = LP_TYPE_VOID,     [LP_AVRO_BOOLEAN] = LP_TYPE_BOOLEAN,
+    [LP_AVRO_INT] = LP_TYPE_INT32,     [LP_AVRO_LONG] = LP_TYPE_INT64,
+    [LP_AVRO_FLOAT] = LP_TYPE_FLOAT,   [LP_AVRO_DOUBLE] = LP_TYPE_DOUBLE,
+    [LP_AVRO_BYTES] = LP_TYPE_BINARY,  [LP_AVRO_STRING] = LP_TYPE_STRING,
+    [LP_AVRO_FIXED] = LP_TYPE_FIXED,   [LP_AVRO_ENUM] = LP_TYPE_STRING,
+    [LP_AVRO_ARRAY] = LP_TYPE_LIST,    [LP_AVRO_MAP] = LP_TYPE_MAP,
     [LP_AVRO_RECORD] = LP_TYPE_STRUCT, [LP_AVRO_UNION] = LP_TYPE_STRUCT,
 };
 
@@ -98,7 +98,8 @@ static lp_status add_child(builder *b, const char *name, const lp_avro_type *avr
                        LP_MAX_NESTING);
     }
     if (b->last_id == LP_MAX_FILE_FIELDS) {
-        return lp_fail(b->err, LP_REFUSED, "the Avro schema has more than %d fields", LP_MAX_FILE_FIELDS);
+        return lp_fail(b->err, LP_REFUSED, "the Avro schema has more than %d fields",
+                       LP_MAX_FILE_FIELDS);
     }
     lp_field *child = &parent->children[parent->child_count++];
     *child = lp_field_named(name, ++b->last_id);

@@ -26,7 +26,8 @@ typedef struct {
 /* Reads the header. `file` is borrowed. The reader must be closed after a failure too. */
 lp_status lp_avro_reader_open(lp_avro_reader *reader, lp_cursor file, lp_error *err);
 
-/* The same, whatever the codec, for a caller that reads no records. `file` may be only its start. */
+/* The same, whatever the codec, for a caller that reads no records. `file` may be only its start.
+ */
 lp_status lp_avro_reader_open_header(lp_avro_reader *reader, lp_cursor file, lp_error *err);
 
 /* Moves to the next record, if `*found`. What the previous one lent is no longer valid. */

@@ -79,7 +79,7 @@ lp_status lp_convert_name_open(lp_convert_name *name, const char *text, lp_error
 lp_status lp_convert_name_check(const lp_convert_name *name, bool *is_registered, lp_error *err);
 
 /* An lp_iceberg_namer, for a Delta table too. A name that is this table's already is no failure. */
-lp_status lp_convert_name_register(void *name, const char *metadata_location, lp_error *err);
+lp_status lp_convert_name_register(void *argument, const char *metadata_location, lp_error *err);
 
 /* The value of LP_CONVERTED_PROPERTY, in the call's scratch. */
 lp_status lp_convert_name_mark(const lp_convert_name *name, const char **out, lp_error *err);

@@ -122,7 +122,8 @@ static lp_status add_stats(builder *b, const lp_field *field)
 {
     lp_column_stats stats = lp_orc_column_stats(b->footer, (size_t)field->id, field);
     if (stats.nulls != LP_UNKNOWN) {
-        LP_TRY_ALLOC(lp_value_keep(&stats.lower, b->arena) && lp_value_keep(&stats.upper, b->arena) &&
+        LP_TRY_ALLOC(lp_value_keep(&stats.lower, b->arena) &&
+                         lp_value_keep(&stats.upper, b->arena) &&
                          LP_PUSH(b->arena, &b->columns, stats),
                      b->err);
     }

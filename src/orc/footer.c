@@ -54,7 +54,8 @@ static lp_status explain_missing_postscript(file_part *part, lp_error *err)
 {
     LP_TRY(fetch(part, 0, (size_t)LP_MIN(part->size, MAGIC_SIZE), err));
     return lp_cursor_is(lp_buffer_bytes(&part->bytes), MAGIC)
-               ? lp_fail(err, LP_CORRUPT, "the ORC file has no footer: it is cut short, or still being written")
+               ? lp_fail(err, LP_CORRUPT,
+                         "the ORC file has no footer: it is cut short, or still being written")
                : lp_fail(err, LP_CORRUPT, "not an ORC file");
 }
 
@@ -68,8 +69,9 @@ static lp_status read_postscript(file_part *tail, postscript *out, lp_error *err
         return explain_missing_postscript(tail, err);
     }
     lp_protobuf_field fields[WRITER_VERSION + 1];
-    LP_TRY_NOTE(lp_protobuf_read(lp_cursor_of(last - length, length), fields, LP_COUNT(fields), err),
-                err, "decoding the ORC postscript");
+    LP_TRY_NOTE(
+        lp_protobuf_read(lp_cursor_of(last - length, length), fields, LP_COUNT(fields), err), err,
+        "decoding the ORC postscript");
     const uint64_t compression = fields[COMPRESSION].integer;
     if (compression >= LP_COUNT(CODECS)) {
         return lp_fail(err, LP_REFUSED, "the ORC codec %" PRIu64 " is not supported", compression);

@@ -8,7 +8,8 @@
 enum { VALUES = 1, INTEGERS = 2, REALS = 3, STRINGS = 4, DECIMALS = 6, DATES = 7, TIMESTAMPS = 9 };
 enum { MINIMUM = 1, MAXIMUM = 2, SUM = 3, MINIMUM_UTC = 3, MAXIMUM_UTC = 4, DETAIL_COUNT };
 
-/* The versions of the Java writer that first ordered strings as UTF-8, and bounded short decimals. */
+/* The versions of the Java writer that first ordered strings as UTF-8, and bounded short decimals.
+ */
 enum { JAVA_WRITER = 0, HIVE_8732 = 1, ORC_517 = 7 };
 
 /* Before these, the stored number depends on the writer's calendar and zone tables. */
@@ -79,7 +80,8 @@ static range timestamp_range(const lp_type *type, const lp_protobuf_field *detai
     if (!details[MINIMUM_UTC].number || !details[MAXIMUM_UTC].number || lower < FIRST_MS_OF_1900) {
         return NO_RANGE;
     }
-    return integer_range(type, (lower - SLACK_MS) * NANOS_PER_MS, (upper + SLACK_MS) * NANOS_PER_MS);
+    return integer_range(type, (lower - SLACK_MS) * NANOS_PER_MS,
+                         (upper + SLACK_MS) * NANOS_PER_MS);
 }
 
 static bool is_fixed_in(const lp_orc_footer *footer, uint64_t version)

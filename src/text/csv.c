@@ -13,8 +13,8 @@ typedef struct {
 typedef struct {
     lp_text_stream stream;
     lp_csv_dialect dialect;
-    size_t taken;      /* of the stream's text */
-    int64_t line;      /* on which the current row starts */
+    size_t taken; /* of the stream's text */
+    int64_t line; /* on which the current row starts */
     int64_t next_line;
     lp_csv_row row;
 

@@ -42,7 +42,8 @@ static void find_width(reading *r)
         for (size_t j = i; width > 1 && width != r->width && j < r->count; j++) {
             agreeing += r->rows[j].width == width;
         }
-        if (agreeing > r->agreeing || (agreeing > 0 && agreeing == r->agreeing && width > r->width)) {
+        if (agreeing > r->agreeing ||
+            (agreeing > 0 && agreeing == r->agreeing && width > r->width)) {
             r->width = width;
             r->agreeing = agreeing;
         }

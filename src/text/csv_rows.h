@@ -6,8 +6,8 @@
 #include "base/buffer.h"
 
 typedef struct {
-    uint8_t delimiter;       /* a line feed, for a file of one column */
-    bool backslash_escapes;  /* inside quotes, as Spark writes */
+    uint8_t delimiter;      /* a line feed, for a file of one column */
+    bool backslash_escapes; /* inside quotes, as Spark writes */
 } lp_csv_syntax;
 
 typedef enum {

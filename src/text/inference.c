@@ -262,7 +262,7 @@ bool lp_inferred_stats(const lp_inference *column, int32_t field_id, int64_t row
                              .bytes = LP_UNKNOWN,
                              .values = rows,
                              .nulls = column->has_null_word ? LP_UNKNOWN : rows - column->present,
-                             .nans = column->seen == LP_SEEN_REAL ? column->nans : LP_UNKNOWN,
+                             .nans = column->nans,
                              .lower = column->lower,
                              .upper = column->upper};
     if (column->seen == LP_SEEN_DATE) {

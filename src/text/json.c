@@ -50,13 +50,7 @@ static lp_json_shape *place(reader *r, lp_json_shape_kind kind)
 {
     lp_json_shape *shape = r->open[r->depth - 1].next;
     r->quiet_bytes = 0;
-    if (!shape || !lp_json_shape_accept(shape, kind)) {
-        return NULL;
-    }
-    /* Of a repeated key, some readers take the first value and some the last. */
-    shape->values.is_doubtful |= shape->last_row == r->rows;
-    shape->last_row = r->rows;
-    return shape;
+    return shape && lp_json_shape_accept(shape, kind) ? shape : NULL;
 }
 
 static int on_null(void *state)
@@ -110,9 +104,16 @@ static int on_key(void *state, const unsigned char *text, size_t length)
     reader *r = state;
     level *top = &r->open[r->depth - 1];
     top->next = NULL;
-    return !top->container || top->container->kind != LP_SHAPE_OBJECT ||
-           proceed(r, lp_json_shape_member(&r->shapes, top->container, lp_cursor_of(text, length),
-                                           &top->next, r->err));
+    if (!top->container || top->container->kind != LP_SHAPE_OBJECT) {
+        return 1;
+    }
+    const lp_status status = lp_json_shape_member(&r->shapes, top->container,
+                                                  lp_cursor_of(text, length), &top->next, r->err);
+    if (top->next) {
+        top->next->is_repeated |= top->next->last_row == r->rows;
+        top->next->last_row = r->rows;
+    }
+    return proceed(r, status);
 }
 
 static int enter(reader *r, lp_json_shape *container)

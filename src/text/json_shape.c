@@ -112,6 +112,7 @@ static lp_status build(builder *b, const lp_json_shape *shape, const char *name,
     static const lp_json_shape ANY_TEXT = {.kind = LP_SHAPE_MIXED};
     lp_column_stats stats;
     *field = lp_field_named(name, b->next_id++);
+    once_per_row = once_per_row && !shape->is_repeated;
     switch (shape->kind) {
     case LP_SHAPE_OBJECT:
         LP_TRY(make_nested(b, LP_TYPE_STRUCT, shape->members.count, field));

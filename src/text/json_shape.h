@@ -21,7 +21,8 @@ typedef struct lp_json_shape lp_json_shape;
 struct lp_json_shape {
     lp_json_shape_kind kind;
     lp_inference values;    /* of a scalar */
-    int64_t last_row;       /* that had a value here */
+    int64_t last_row;       /* that had its key */
+    bool is_repeated;       /* one row had it twice, and readers differ on which value counts */
     lp_map members;         /* an object's shapes, by key */
     size_t next_member;     /* the likeliest, since keys tend to keep their order */
     lp_json_shape *element; /* of an array */

@@ -14,7 +14,10 @@ typedef struct {
     const char *name;
 } signature;
 
-#define SIGNATURE(bytes, name) {bytes, sizeof(bytes) - 1, name}
+#define SIGNATURE(bytes, name) \
+    { \
+        bytes, sizeof(bytes) - 1, name \
+    }
 
 static const signature FOREIGN[] = {
     SIGNATURE("\x28\xb5\x2f\xfd", "compressed with zstd"),
@@ -243,7 +246,8 @@ lp_status lp_text_copy_name(lp_cursor name, lp_arena *arena, const char **out, l
     lp_buffer_release(&text);
     iconv_close(converter);
     LP_TRY_ALLOC(*out, err);
-    return fault ? lp_fail(err, LP_REFUSED,
-                           "a column's name is neither UTF-8 nor Windows-1252; save the file as UTF-8")
+    return fault ? lp_fail(
+                       err, LP_REFUSED,
+                       "a column's name is neither UTF-8 nor Windows-1252; save the file as UTF-8")
                  : LP_OK;
 }
