@@ -2,11 +2,12 @@
 
 #include "model/facts.h"
 
-enum { UUID_SIZE = 16 };
+enum { UUID_SIZE = 16, MOST_WEIGHT = 64 * LP_MB };
 
 typedef struct {
     lp_arena *arena;
     int32_t last_id;
+    size_t weight; /* a named type is copied for each use, with all its names and branches */
     lp_error *err;
 } builder;
 
@@ -97,6 +98,11 @@ static lp_status add_child(builder *b, const char *name, const lp_avro_type *avr
                        "the Avro field '%s' contains itself, or is nested more than %d deep", name,
                        LP_MAX_NESTING);
     }
+    b->weight += strlen(name) + avro->field_count * sizeof(lp_avro_field);
+    if (b->weight > MOST_WEIGHT) {
+        return lp_fail(b->err, LP_REFUSED,
+                       "the Avro schema takes more than 64 MB when spelled out");
+    }
     if (b->last_id == LP_MAX_FILE_FIELDS) {
         return lp_fail(b->err, LP_REFUSED, "the Avro schema has more than %d fields",
                        LP_MAX_FILE_FIELDS);
@@ -132,15 +138,16 @@ static lp_status fill(builder *b, const lp_avro_type *avro, int depth, lp_field 
     }
     field->type = type_of(avro);
     field->required = !nullable;
-    switch (field->type.kind) {
-    case LP_TYPE_LIST:
+    switch (avro->kind) {
+    case LP_AVRO_ARRAY:
         LP_TRY_ALLOC(field->children = LP_NEW(b->arena, lp_field, 1), b->err);
         return add_child(b, "element", avro->items, depth, field);
-    case LP_TYPE_MAP:
+    case LP_AVRO_MAP:
         LP_TRY_ALLOC(field->children = LP_NEW(b->arena, lp_field, 2), b->err);
         LP_TRY(add_child(b, "key", &MAP_KEY, depth, field));
         return add_child(b, "value", avro->items, depth, field);
-    case LP_TYPE_STRUCT:
+    case LP_AVRO_RECORD:
+    case LP_AVRO_UNION:
         return add_members(b, avro, depth, field);
     default:
         return LP_OK;

@@ -70,7 +70,11 @@ def test_a_table_made_for_one_name_is_not_given_another(lakepack, tmp_path, faul
 @each_format
 def test_other_runs_are_shut_out_meanwhile(lakepack, new_table, kind, faults):
     def others():
-        for command in (["convert", "--to=delta"], ["convert", "--to=iceberg"], ["optimize", "--all"]):
+        for command in (
+            ["convert", "--to=delta"],
+            ["convert", "--to=iceberg"],
+            ["optimize", "--all"],
+        ):
             assert "another run" in lakepack(*command, table.path, expect=4).text
 
     table = new_table(kind)
@@ -120,6 +124,8 @@ def test_an_interrupted_compaction_must_be_settled_first(lakepack, new_table, ki
 def test_a_file_that_is_overwritten_meanwhile_stops_it(lakepack, new_table, kind, faults):
     table = new_table(kind)
     path = write(table.path, "a.parquet", events(0))
-    faults.before("read", r"a\.parquet$", nth=2).run(lambda: write(table.path, path.name, {"x": [1]}))
+    faults.before("read", r"a\.parquet$", nth=2).run(
+        lambda: write(table.path, path.name, {"x": [1]})
+    )
     assert "changed or removed" in convert(lakepack, table, faults=faults, expect=4).text
     assert list(table.path.iterdir()) == [path]
