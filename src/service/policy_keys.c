@@ -36,6 +36,7 @@ static const char *const *const PASSED_ON[LP_CHORE_COUNT] = {
                               "migrate", "codec", "commit_every", NULL},
     [LP_CHORE_VACUUM] =
         (const char *const[]){"retain", "keep_last", "orphan_age", "only", "force", NULL},
+    [LP_CHORE_REFRESH] = (const char *const[]){"expire_after", NULL},
     [LP_CHORE_DRAIN] = (const char *const[]){"verify", "target_size", NULL},
 };
 

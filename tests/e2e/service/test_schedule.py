@@ -2,6 +2,7 @@
 
 import shutil
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -36,12 +37,12 @@ def test_a_week_of_streaming_ends_healthy_and_leaves_cold_partitions_alone(
     assert (operations.count("t optimize"), operations.count("t vacuum")) == (56, 7)
     assert {day: [f.path for f in table.files() if f.partition == (day,)] for day in cold} == cold
     assert [len(paths) for paths in cold.values()] == [1] * 7
-    assert_same_rows(table.read(), written)
+    assert_same_rows(table.read(), pa.concat_tables(written))
 
     lake.wait(hours=8 * 24)
     lake.auto()
     assert sorted(p for p in table.path.rglob("*.parquet") if "_log" not in str(p)) == table.paths()
-    assert_same_rows(table.read(), written)
+    assert_same_rows(table.read(), pa.concat_tables(written))
     files, health = lake.query("SELECT files, health FROM measurements ORDER BY rowid DESC")[0]
     assert files == 7 and health >= 90
 
