@@ -73,12 +73,16 @@ def time_pass(settings: Settings, config: Path) -> Figures:
 def list_manifests(folder: Path) -> Work:
     catalog = open_catalog(folder)
 
+    def look_at(name: tuple[str, ...]) -> None:
+        table = catalog.load_table(name)
+        snapshot = table.current_snapshot()
+        assert snapshot and snapshot.manifests(table.io)
+
     def work() -> None:
         for name in catalog.list_tables("db"):
-            table = catalog.load_table(name)
-            snapshot = table.current_snapshot()
-            assert snapshot and snapshot.manifests(table.io)
+            look_at(name)
 
+    look_at(("db", "t0"))  # pyiceberg imports much of itself on first use
     return work
 
 

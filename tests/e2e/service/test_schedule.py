@@ -9,6 +9,7 @@ import pytest
 from support import folders
 from support.lake import Lake, events, ran, skipped
 from support.rows import assert_same_rows
+from support.server import serving, wait_until
 
 OFF = {"enabled": False}
 
@@ -164,6 +165,23 @@ def test_a_clock_that_was_far_ahead_does_not_stop_the_schedule(lake):
     assert ran(lake.auto()) == ["t vacuum"]
     lake.wait(hours=-10_000)
     assert ran(lake.auto()) == ["t vacuum"]
+
+
+@pytest.mark.threaded
+def test_a_server_comes_back_to_a_table_at_each_turn(lake, lakepack):
+    table, batches = lake.fragmented()
+    lake.switch_on(optimize={"every": "1s"}, vacuum=OFF)
+    with serving(lakepack, "--config", lake.config) as server:
+
+        def files_saved():
+            return server.get("/v1/tables")["tables"][0]["filesSaved"]
+
+        wait_until(lambda: server.get("/v1/tables")["tables"] and files_saved() == 5)
+        later = [events(5000 + 200 * n) for n in range(5)]
+        table.add_files(later)
+        wait_until(lambda: files_saved() == 10)
+        assert 'lakepack_table_files{table="prod.db.t"} 1\n' in server.get("/metrics").text
+    assert_same_rows(table.read(), batches + later)
 
 
 def test_a_dropped_table_is_forgotten(lake):
