@@ -47,6 +47,7 @@ struct lp_service {
     /* Guarded by the lock. */
     lp_database *database;
     lp_worker workers[LP_WORKER_COUNT];
+    bool may_have_ready; /* cleared by the worker that finds none, to spare the others looking */
     bool is_stopping;
     bool has_stopped;
     bool wants_survey;
@@ -60,6 +61,9 @@ struct lp_service {
 /* With the lock held: waits for a change, but no longer than this, since other processes tell none.
  */
 void lp_service_doze(lp_service *service, int64_t milliseconds);
+
+/* With the lock held: tells the workers, and all who wait, that the queue has changed. */
+void lp_service_stir(lp_service *service);
 
 /* Takes the lock and begins a transaction. Call lp_service_end after a failure too. */
 lp_status lp_service_begin(lp_service *service, lp_database_access access, lp_error *err);

@@ -57,7 +57,7 @@ static lp_status add_request(lp_service *service, lp_job_record *job, lp_error *
         return lp_fail(err, LP_CONFLICT, "the queue is full, with %d requests: try again later",
                        LP_MOST_QUEUED_REQUESTS);
     }
-    pthread_cond_broadcast(&service->changed);
+    lp_service_stir(service);
     return lp_jobs_add(service->database, job, err);
 }
 
@@ -178,7 +178,7 @@ static lp_status cancel(lp_service *service, int64_t id, lp_arena *arena, lp_job
     if (worker) {
         atomic_store(&worker->context.cancelled, true);
     }
-    pthread_cond_broadcast(&service->changed);
+    lp_service_stir(service);
     return LP_OK;
 }
 

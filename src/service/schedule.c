@@ -270,7 +270,7 @@ static lp_status queue_due(catalog_pass *c, lp_error *err)
         lp_surveyed_table *table = &c->survey.tables.items[i];
         LP_TRY(table->is_current ? take_turns(c, table, err) : LP_OK);
     }
-    pthread_cond_broadcast(&service->changed);
+    lp_service_stir(service);
     return LP_OK;
 }
 

@@ -21,6 +21,12 @@ void lp_service_doze(lp_service *service, int64_t milliseconds)
     pthread_cond_timedwait(&service->changed, &service->lock, &until);
 }
 
+void lp_service_stir(lp_service *service)
+{
+    service->may_have_ready = true;
+    pthread_cond_broadcast(&service->changed);
+}
+
 lp_status lp_service_begin(lp_service *service, lp_database_access access, lp_error *err)
 {
     pthread_mutex_lock(&service->lock);
@@ -253,9 +259,9 @@ lp_status lp_service_work_off(lp_service *service, lp_error *err)
     LP_TRY(tend_queue(service, &shared_at, &has_work, err));
     LP_TRY(has_work ? start_workers(service, err) : LP_OK);
     while (has_work) {
+        (void)rest(service, AUTO_TEND_MS);
         pthread_mutex_lock(&service->lock);
         show_progress(service);
-        lp_service_doze(service, AUTO_TEND_MS);
         pthread_mutex_unlock(&service->lock);
         LP_TRY(lp_check_cancelled(service->session.context, err));
         LP_TRY(tend_queue(service, &shared_at, &has_work, err));

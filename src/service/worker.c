@@ -69,6 +69,7 @@ static bool claim(lp_worker *worker, lp_arena *arena, lp_job_record *job)
     *job = (lp_job_record){0};
     if (lp_database_end(service->database, take_ready(service, arena, job, &err), &err) != LP_OK ||
         job->id == 0) {
+        service->may_have_ready = false;
         return false;
     }
     worker->job_id = job->id;
@@ -130,12 +131,12 @@ void *lp_worker_main(void *argument)
     while (!service->is_stopping) {
         lp_arena arena = {0};
         lp_job_record job;
-        if (claim(worker, &arena, &job)) {
+        if (service->may_have_ready && claim(worker, &arena, &job)) {
             pthread_mutex_unlock(&service->lock);
             work_on(worker, &job, &arena);
             pthread_mutex_lock(&service->lock);
             worker->job_id = 0;
-            pthread_cond_broadcast(&service->changed);
+            lp_service_stir(service);
         } else {
             lp_service_doze(service, IDLE_MS);
         }
@@ -210,13 +211,18 @@ static lp_status tend(lp_service *service, bool shares_progress, lp_arena *scrat
     for (size_t i = 0; i < running->count; i++) {
         LP_TRY(tend_job(service, &running->items[i], shares_progress, scratch, err));
     }
-    LP_TRY(lp_jobs_find_ready(service->database, may_start, service, scratch, &ready, err));
-    *has_work = ready.id != 0;
-    if (*has_work) {
-        pthread_cond_broadcast(&service->changed);
-    }
+    *has_work = false;
     for (size_t i = 0; i < LP_WORKER_COUNT; i++) {
         *has_work |= service->workers[i].job_id != 0;
+    }
+    /* A busy worker looks for itself when it is done, so a long queue is searched only seldom. */
+    if (*has_work && !shares_progress) {
+        return LP_OK;
+    }
+    LP_TRY(lp_jobs_find_ready(service->database, may_start, service, scratch, &ready, err));
+    if (ready.id != 0) {
+        *has_work = true;
+        lp_service_stir(service);
     }
     return LP_OK;
 }

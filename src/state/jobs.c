@@ -127,11 +127,13 @@ lp_status lp_jobs_find_ready(lp_database *database, lp_job_filter accept, void *
 {
     /* A pattern is at work on every table that it fits. In ours, only * and ? are special. */
     lp_statement query = lp_statement_prepare(
-        database, "SELECT " JOB_COLUMNS " FROM jobs AS job WHERE state = 'queued'"
+        database, "SELECT " JOB_COLUMNS " FROM jobs AS job INDEXED BY jobs_in_line"
+                  " WHERE state = 'queued'"
                   " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'running'"
                   "  AND (table_name GLOB replace(job.table_name, '[', '[[]')"
                   "   OR job.table_name GLOB replace(table_name, '[', '[[]')))"
-                  " AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'queued' AND id < job.id"
+                  " AND NOT EXISTS (SELECT 1 FROM jobs INDEXED BY jobs_by_state"
+                  "  WHERE state = 'queued' AND id < job.id"
                   "  AND table_name = job.table_name AND is_scheduled = job.is_scheduled)"
                   " ORDER BY is_scheduled, id");
     lp_cells cells = {.statement = &query, .arena = arena};

@@ -16,6 +16,7 @@
     " phase TEXT, bytes_done INTEGER, bytes_total INTEGER," \
     " error_code TEXT, error_message TEXT, summary TEXT, result TEXT);" \
     "CREATE INDEX jobs_by_state ON jobs (state, table_name);" \
+    "CREATE INDEX jobs_in_line ON jobs (is_scheduled) WHERE state = 'queued';" \
     "CREATE INDEX jobs_by_table ON jobs (table_name);" \
     "CREATE TABLE job_totals (" \
     " operation TEXT NOT NULL, state TEXT NOT NULL, jobs INTEGER NOT NULL," \
