@@ -28,8 +28,7 @@ export const legend = (items) =>
     items.map(([tone, text]) => html(`span.${tone}`, text)),
   );
 
-/** Ranges that lie wholly under a quarter of the target are those that optimize calls small. */
-export function histogram({ histogram: ranges, fileCount, targetSize }) {
+export function histogram({ histogram: ranges, fileCount }) {
   if (!fileCount) return empty("No data files", "Sizes appear once rows are written.");
   const most = Math.max(...ranges.map((range) => range.fileCount));
   const step = WIDTH / ranges.length;
@@ -38,11 +37,10 @@ export function histogram({ histogram: ranges, fileCount, targetSize }) {
     (range.to ? ` to ${size(range.to)}` : "");
   const bars = ranges.map((range, index) => {
     const height = range.fileCount && Math.max(((FLOOR - TOP) * range.fileCount) / most, 2);
-    const tone = range.to && range.to <= targetSize / 4 ? "fair" : "good";
     const x = index * step;
     const box = { x: x + 4, y: FLOOR - height, width: step - 8, height, rx: 3 };
     return [
-      svg("rect", { class: `bar ${tone}`, ...box }, svg("title", {}, describe(range))),
+      svg("rect", { class: "bar", ...box }, svg("title", {}, describe(range))),
       height > 0 && label(x + step / 2, box.y - 6, count(range.fileCount), "middle", "amount"),
       index > 0 && label(x, HEIGHT - 7, size(range.from)),
     ];
@@ -74,15 +72,14 @@ export function trend(measurements) {
   });
   // A size holds until the next measurement, so the line is drawn in steps.
   const line = `M${LEFT},${y(level(first))}${points.map((p) => `H${x(p)}V${y(level(p))}`).join("")}`;
+  // A vacuum changes no size, and follows an optimize at once, so its mark lies on the axis.
   const marks = points.map((point) => {
     const tone = { optimize: "good", vacuum: "fair" }[point.operation] ?? "";
-    const dot = { class: `point ${tone}`, cx: x(point), cy: y(level(point)), r: tone ? 5.5 : 4 };
+    const height = point.operation === "vacuum" ? FLOOR : y(level(point));
+    const dot = { class: `point ${tone}`, cx: x(point), cy: height, r: tone ? 5.5 : 4 };
     const text = [moment(point.time), size(point.averageFileSize), point.operation];
-    return [
-      tone && svg("line", { class: `mark ${tone}`, x1: dot.cx, x2: dot.cx, y1: TOP, y2: FLOOR }),
-      (tone || points.length <= 40) &&
-        svg("circle", dot, svg("title", {}, text.filter(Boolean).join(" · "))),
-    ];
+    const isShown = tone !== "" || points.length <= 40;
+    return isShown && svg("circle", dot, svg("title", {}, text.filter(Boolean).join(" · ")));
   });
   return chart(
     `The average file size went from ${size(first.averageFileSize)} to ${size(last.averageFileSize)}`,

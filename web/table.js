@@ -64,10 +64,6 @@ function history({ history: entries }) {
 
 function details(session, path, table) {
   const advice = get(`tables/${path}/advice`);
-  const sizes = legend([
-    ["fair", "Small"],
-    ["good", "Large enough"],
-  ]);
   const marks = legend([
     ["good", "Optimize"],
     ["fair", "Vacuum"],
@@ -77,7 +73,7 @@ function details(session, path, table) {
     summary(table, advice),
     html(
       "div.columns",
-      card("File sizes", histogram(table), sizes),
+      card("File sizes", histogram(table), html("span.muted", "Files in each range")),
       card(
         "Average file size over time",
         loaded("The trend", async () => trend((await get(`tables/${path}/metrics`)).measurements)),
