@@ -10,6 +10,7 @@ from support.program import PROJECT
 COMMANDS = [
     "describe",
     "files",
+    "alter",
     "advise",
     "plan",
     "work",
