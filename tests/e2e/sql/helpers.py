@@ -68,7 +68,7 @@ class Lake:
 
     def __init__(self, lakepack, root, kind, name="sales.orders", column="order_date", values=DAYS):
         self.lakepack = lakepack
-        self.catalog = root
+        self.root = self.catalog = root
         namespace, _, table_name = name.rpartition(".")
         self.batches = [batch(n, values[n // FILES], column) for n in range(2 * FILES)]
         self.versions = []

@@ -11,11 +11,9 @@ versioned = pytest.mark.parametrize("kind", VERSIONED)
 
 def compact(lake):
     """Returns the files that were replaced, wherever they are kept now."""
-    names = {path.name for path in lake.table.paths()}
+    contents = {path.read_bytes() for path in lake.table.paths()}
     lake.run("OPTIMIZE sales.orders")
-    return lambda: [
-        p for p in lake.table.path.rglob("*") if any(p.name.startswith(n) for n in names)
-    ]
+    return lambda: [p for p in lake.root.rglob("*") if p.is_file() and p.read_bytes() in contents]
 
 
 def test_delta_vacuum_keeps_its_guard(lake):
@@ -32,7 +30,7 @@ def test_delta_vacuum_keeps_its_guard(lake):
 @pytest.mark.parametrize(
     "statement",
     [
-        "VACUUM TABLE sales.orders EXPIRE SNAPSHOTS OLDER_THAN '2999-01-01 00:00:00.000' RETAIN_LAST = 1",
+        "VACUUM TABLE sales.orders EXPIRE SNAPSHOTS OLDER_THAN '2999-01-01 00:00' RETAIN_LAST = 1",
         f"{CALL}.expire_snapshots('sales.orders', current_timestamp + INTERVAL 1 DAY, 1)",
         "SET SESSION iceberg.expire_snapshots_min_retention = '0s';"
         "ALTER TABLE sales.orders EXECUTE expire_snapshots(retention_threshold => '0s')",

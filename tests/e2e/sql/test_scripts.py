@@ -60,7 +60,8 @@ def test_configured_catalogs(lakepack, tmp_path):
             "USE prod; OPTIMIZE sales.orders FULL",
             "USE CATALOG prod; USE SCHEMA sales; OPTIMIZE orders FULL",
             "USE prod.sales; OPTIMIZE orders FULL",
-            "CALL prod.system.rewrite_data_files('sales.orders', NULL, NULL, map('rewrite-all', true))",
+            "CALL prod.system.rewrite_data_files('sales.orders', NULL, NULL, "
+            "map('rewrite-all', true))",
         ]:
             before = prod.table.version()
             lakepack("sql", script, "--config", config)

@@ -51,8 +51,10 @@ def test_expressions_mean_what_they_do_in_spark(lake):
     assert lake.one(f"SELECT {', '.join(expected)}") == expected
     assert lake.one(
         """WITH s AS (SELECT * FROM sales.orders.snapshots)
-           SELECT count_if(summary['total-records'] > 60) a, count_if(summary['total-records'] = '50') b,
-                  median(summary['total-records']) c, count_if(committed_at > now() - INTERVAL 1 DAY) d
+           SELECT count_if(summary['total-records'] > 60) a,
+                  count_if(summary['total-records'] = '50') b,
+                  median(summary['total-records']) c,
+                  count_if(committed_at > now() - INTERVAL 1 DAY) d
            FROM s"""
     ) == {"a": 1, "b": 1, "c": 75, "d": 2}
 

@@ -1,6 +1,5 @@
 """The shell, on a pseudo-terminal."""
 
-import fcntl
 import os
 import pty
 import select
@@ -39,13 +38,11 @@ def shell(lake):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(ours, (24, 200))
     process = subprocess.Popen(
-        lake.lakepack.command("sql", "--catalog", lake.catalog),
+        ["setsid", "--ctty", *lake.lakepack.command("sql", "--catalog", lake.catalog)],
         env=lake.lakepack.env | {"TERM": "xterm"},
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,
-        start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
     )
     try:
         yield Terminal(ours)

@@ -20,7 +20,8 @@ def built(spark, tmp_path_factory):
         table, "id bigint, region string, ts timestamp", ["region", "days(ts)"], MERGE_ON_READ
     )
     for n in range(5):
-        rows = f"select id, if(id % 2 = 0, 'eu', 'us'), timestamp '2026-10-01 10:00' from range({n * 20}, {n * 20 + 20})"
+        columns = "id, if(id % 2 = 0, 'eu', 'us'), timestamp '2026-10-01 10:00'"
+        rows = f"select {columns} from range({n * 20}, {n * 20 + 20})"
         spark.sql(f"insert into {{t}} {rows}", t=table)
     spark.sql("delete from {t} where id = 2", t=table)
     ids = [s.snapshot_id for s in table.open().snapshots()]
@@ -77,12 +78,14 @@ def test_metadata_tables_agree(spark, lakepack, table, name):
         ["rewrite_data_files(table => 'db.t')"],
         ["rewrite_data_files('db.t', 'sort', 'id desc', map('rewrite-all', 'true'))"],
         [
-            "rewrite_data_files(table => 'db.t', where => 'id < 40 and region = \"us\"', options => map('min-input-files', '2'))"
+            "rewrite_data_files(table => 'db.t', where => 'id < 40 and region = \"us\"', "
+            "options => map('min-input-files', '2'))"
         ],
         ["rewrite_manifests('db.t')"],
         ["expire_snapshots('db.t')"],
         [
-            "expire_snapshots(table => 'db.t', older_than => TIMESTAMP '2999-01-01 00:00:00', retain_last => 2)"
+            "expire_snapshots(table => 'db.t', older_than => TIMESTAMP '2999-01-01 00:00:00', "
+            "retain_last => 2)"
         ],
         ["expire_snapshots(table => 'db.t', snapshot_ids => array({ids[2]}))"],
         [

@@ -40,7 +40,8 @@ def test_describe_and_show(lake):
         "ROLLBACK TABLE sales.orders TO SNAPSHOT '{version}'",
         "ROLLBACK TABLE sales.orders TO TIMESTAMP '{time}'",
         "CALL c.system.rollback_to_snapshot('sales.orders', {version}L)",
-        "CALL c.system.rollback_to_timestamp('sales.orders', TIMESTAMP '{time}' + INTERVAL 1 MILLISECOND)",
+        "CALL c.system.rollback_to_timestamp('sales.orders', "
+        "TIMESTAMP '{time}' + INTERVAL 1 MILLISECOND)",
         "CALL c.system.set_current_snapshot(snapshot_id => {version}, table => 'sales.orders')",
     ],
 )
