@@ -16,10 +16,18 @@ static bool is_lifted(const lp_step *step)
     return step->options->force || step->state->skips_retention_check;
 }
 
+/* A dialect's shorter retention is no leave to delete what a converted table never named. */
+static lp_status force(lp_step *step, lp_error *err)
+{
+    if (!step->options->force && lp_operation_parameter(step->request.operation, "keep_strays")) {
+        LP_TRY(lp_request_set(&step->request, "keep_strays", "true", err));
+    }
+    return lp_request_set(&step->request, "force", "true", err);
+}
+
 lp_status lp_guard_lift_if_asked(lp_step *step, lp_error *err)
 {
-    return is_lifted(step) && may_force(step) ? lp_request_set(&step->request, "force", "true", err)
-                                              : LP_OK;
+    return is_lifted(step) && may_force(step) ? force(step, err) : LP_OK;
 }
 
 static lp_status set_age(lp_step *step, const lp_guard *guard, int64_t age_ms, lp_error *err)
@@ -77,5 +85,5 @@ lp_status lp_guard_apply(lp_step *step, const lp_guard *guard, const lp_cutoff *
 {
     LP_TRY(cutoff->has_age || cutoff->time.text ? set_cutoff(step, guard, cutoff, err)
                                                 : set_usual_age(step, guard, err));
-    return may_force(step) ? lp_request_set(&step->request, "force", "true", err) : LP_OK;
+    return may_force(step) ? force(step, err) : LP_OK;
 }

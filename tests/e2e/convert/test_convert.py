@@ -149,6 +149,11 @@ def test_vacuum_keeps_what_the_old_writer_adds_unless_forced(lakepack, new_table
     [kept] = lakepack("vacuum", table, "--yes")["kept"]
     assert kept["location"] == str(late) and "--force" in kept["reason"]
     lakepack("vacuum", table, *ALL_ORPHANS, "--keep-strays")
+    for statement in [
+        f"VACUUM '{table.path}' RETAIN 168 HOURS",
+        f"ALTER TABLE '{table.path}' EXECUTE remove_orphan_files",
+    ]:
+        lakepack("sql", statement)
     assert late.exists()
     lakepack("vacuum", table, *ALL_ORPHANS)
     assert not late.exists()
