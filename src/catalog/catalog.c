@@ -114,7 +114,7 @@ static lp_status choose_backend(const lp_properties *settings, const lp_catalog_
 static lp_status prepare(lp_catalog *catalog, const lp_catalog_backend *backend,
                          const lp_catalog_config *config, lp_error *err)
 {
-    if (config->name) {
+    if (config->name && !config->is_name_ours) {
         LP_TRY_ALLOC(catalog->config.name = lp_arena_text(&catalog->arena, config->name), err);
     }
     for (size_t i = 0; i < config->settings.count; i++) {

@@ -12,6 +12,7 @@
 typedef struct {
     const char *name; /* NULL for one that was given by URI */
     lp_properties settings;
+    bool is_name_ours; /* it was given by URI, and a server had to call it something */
 } lp_catalog_config;
 
 /* Zero is empty. */

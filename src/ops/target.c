@@ -236,6 +236,7 @@ lp_status lp_target_confine(const lp_session *session, lp_config *config, lp_ses
     lp_catalog_config *only = LP_NEW(&config->arena, lp_catalog_config, 1);
     LP_TRY_ALLOC(only, err);
     LP_TRY(read_choice(given, session->catalog, &config->arena, only, err));
+    only->is_name_ours = !only->name;
     only->name = only->name ? only->name : "default";
     config->catalogs.items = only;
     config->catalogs.count = config->catalogs.capacity = 1;
@@ -250,7 +251,9 @@ const char *lp_target_public_catalog(const lp_session *session, const lp_target 
     if (target->catalog && target->catalog->config.name) {
         return target->catalog->config.name;
     }
-    return session->catalog && !strpbrk(session->catalog, "@?") ? session->catalog : NULL;
+    const char *narrowed_to = config_of(session)->narrowed_to;
+    const char *chosen = narrowed_to ? narrowed_to : session->catalog;
+    return chosen && !strpbrk(chosen, "@?") ? chosen : NULL;
 }
 
 void lp_target_note_catalogs(const lp_session *session, const lp_target *target, lp_error *err)

@@ -191,6 +191,7 @@ lp_status lp_api_open(lp_api *api, const lp_session *session, lp_service *servic
     lp_readers_init(&api->readers, session);
     LP_TRY(lp_routes_add_tables(&api->arena, &api->routes, err));
     LP_TRY(lp_routes_add_service(&api->arena, &api->routes, err));
+    LP_TRY(lp_routes_add_sql(&api->arena, &api->routes, err));
     LP_TRY(lp_routes_add_server(&api->arena, &api->routes, err));
     return lp_database_open(true, &api->tokens, err);
 }

@@ -84,6 +84,7 @@ def test_no_statement_names_another_path(still_server, still_lake, statement):
         {"retentionHours": 0, "force": True},
         {"orphanAgeHours": 1},
         {"olderThan": "2999-01-01"},
+        {"orphansBefore": "2999-01-01"},
     ],
 )
 def test_a_short_retention_is_refused(still_server, name, fields):
@@ -130,7 +131,14 @@ def test_what_is_for_the_command_line_has_no_field(still_server, still_lake):
     still_server.post(f"{ORDERS}/optimize", {"output": outside}, expect=400)
     still_server.post(f"{ORDERS}/optimize", {"workDir": outside}, expect=400)
     still_server.get(f"{ORDERS}/check?repair=true&yes=true", expect=400)
-    still_server.post(f"{ORDERS}/drain", {"staging": outside}, expect=REFUSALS)
+
+
+def test_no_field_names_a_path(still_server, still_lake):
+    outside = str(still_lake.outside.path)
+    still_server.post(f"{ORDERS}/drain", {"staging": outside}, expect=422)
+    for fields in ({"set": f"write.data.path={outside}"}, {"unset": "write.metadata.path"}):
+        reply = still_server.post("/v1/tables/ice/db/t/alter", fields, expect=422)
+        assert "where files go" in reply["detail"]
 
 
 def test_every_text_that_a_request_can_give_is_known_to_name_no_path(still_server):
@@ -143,5 +151,7 @@ def test_every_text_that_a_request_can_give_is_known_to_name_no_path(still_serve
                 fields |= content["schema"].get("properties", {})
             texts |= {n for n, s in fields.items() if s["type"] == "string" and "enum" not in s}
     columns = {"where", "keys", "sort", "zorder", "hilbert", "clusterBy", "dynamicPartition"}
-    words = {"addPartition", "dropPartition", "codec", "snapshots", "olderThan", "timestamp"}
-    assert texts == columns | words | {"sql", "table"}
+    words = {"addPartition", "dropPartition", "sortOrder", "codec", "snapshots", "matching"}
+    times = {"olderThan", "orphansBefore", "timestamp"}
+    guarded = {"sql", "table", "staging", "set", "unset"}
+    assert texts == columns | words | times | guarded

@@ -158,6 +158,16 @@ def test_sql_reads_at_once_and_writes_through_the_queue(server, lake):
     server.post("/v1/sql", {"sql": "OPTIMISE ice.db.t"}, expect=400)
 
 
+def test_a_catalog_given_by_uri_is_called_default_and_is_the_only_one(lakepack, lake):
+    lake.iceberg.add_files(BATCHES * 8, partition={"ship_to": "north_east"})
+    uri = lake.iceberg.uri
+    with serving(lakepack, lake, "--catalog", uri) as server:
+        assert [table["table"] for table in server.get("/v1/tables")["tables"]] == ["default.db.t"]
+        commands = [f["command"] for f in server.get("/v1/tables/default/db/t/advice")["findings"]]
+        assert any(uri in (command or "") for command in commands)
+        server.get(ORDERS, expect=404)
+
+
 @pytest.mark.parametrize(
     ("folder", "path"),
     [
