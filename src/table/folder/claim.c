@@ -164,8 +164,12 @@ static lp_status settle_pending(lp_claim *claim, lp_arena *arena, const char **r
         return claim->is_pending ? status : LP_OK;
     }
     if (entry.version > claim->version) {
-        transaction self = {claim, &entry, LP_NEW(arena, lp_swap_fate, entry.swaps.count),
-                            .is_recovery = true, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena};
+        transaction self = {claim,
+                            &entry,
+                            LP_NEW(arena, lp_swap_fate, entry.swaps.count),
+                            .is_recovery = true,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .arena = arena};
         LP_TRY_ALLOC(self.fates, err);
         LP_TRY(run_swaps(&self, err));
         LP_TRY(record(&self, err));
@@ -174,7 +178,8 @@ static lp_status settle_pending(lp_claim *claim, lp_arena *arena, const char **r
             finished += self.fates[i].happened;
         }
         *recovery = lp_arena_format(
-            &claim->arena, "an interrupted %s was settled: finished in %zu of its folders, and undone in %zu",
+            &claim->arena,
+            "an interrupted %s was settled: finished in %zu of its folders, and undone in %zu",
             entry.operation, finished, entry.swaps.count - finished);
         LP_TRY_ALLOC(*recovery, err);
     }

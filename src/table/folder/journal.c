@@ -26,9 +26,9 @@ static lp_status note_version(void *argument, const lp_object *object, lp_error 
 lp_status lp_journal_head(const lp_workplace *place, int64_t *out, lp_error *err)
 {
     *out = 0;
-    return place->root
-               ? place->store->ops->list(place->store, place->journal, false, note_version, out, err)
-               : LP_OK;
+    return place->root ? place->store->ops->list(place->store, place->journal, false, note_version,
+                                                 out, err)
+                       : LP_OK;
 }
 
 const char *lp_journal_location(const lp_workplace *place, int64_t version, lp_arena *arena)

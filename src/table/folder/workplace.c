@@ -122,9 +122,9 @@ lp_status lp_workplace_remember(const lp_workplace *place, lp_error *err)
 lp_status lp_workplace_is_pending(const lp_workplace *place, bool *out, lp_error *err)
 {
     lp_object found;
-    const lp_status status = place->root
-                                 ? place->store->ops->stat(place->store, place->pending, &found, err)
-                                 : LP_NOT_FOUND;
+    const lp_status status =
+        place->root ? place->store->ops->stat(place->store, place->pending, &found, err)
+                    : LP_NOT_FOUND;
     *out = status == LP_OK;
     return status == LP_NOT_FOUND ? LP_OK : status;
 }
