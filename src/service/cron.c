@@ -67,7 +67,7 @@ static bool take_range(const field *f, lp_cursor *text, uint64_t *bits)
     }
     const bool ends_on_sunday = f == &FIELDS[FIELD_COUNT - 1] && to == 0 && from > 0;
     to = ends_on_sunday ? f->last : to;
-    for (int value = from; value <= to; value += step) {
+    for (unsigned value = (unsigned)from; value <= (unsigned)to; value += (unsigned)step) {
         *bits |= UINT64_C(1) << value;
     }
     return from <= to;
