@@ -250,7 +250,7 @@ static void configure(shell *self)
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_HIST, history, self->history);
     el_set(editor, EL_GETCFN, read_character);
-    el_set(editor, EL_ADDFN, "complete", "Complete a keyword or a table", complete);
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a word", complete); /* el_set would leak */
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_source(editor, NULL);

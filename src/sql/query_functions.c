@@ -33,7 +33,10 @@ static const lp_json *member_of(const lp_json *container, const char *key)
 {
     int64_t index;
     lp_error unused;
-    if (container && container->kind == LP_JSON_ARRAY) {
+    if (!container) {
+        return NULL;
+    }
+    if (container->kind == LP_JSON_ARRAY) {
         return lp_parse_integer(key, &index, &unused) == LP_OK && index >= 0
                    ? lp_json_at(container, (size_t)index)
                    : NULL;
