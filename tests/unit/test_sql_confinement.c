@@ -91,7 +91,8 @@ TEST(a_dialects_shorter_guard_replaces_ours_only_if_the_server_allows)
                "vacuum table=lake.s.t older_than=2030-01-01T00:00:00Z only=expired yes=true");
     expect_run(orphans, false, LP_OK, "vacuum table=lake.s.t only=orphans yes=true");
     expect_run(orphans, true, LP_OK,
-               "vacuum table=lake.s.t orphan_age=259200000ms only=orphans force=true yes=true");
+               "vacuum table=lake.s.t orphan_age=259200000ms only=orphans force=true "
+               "keep_strays=true yes=true");
 }
 
 int main(void)

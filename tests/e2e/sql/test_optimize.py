@@ -132,3 +132,12 @@ def test_date_arithmetic(lake, predicate):
     assert len(lake.lakepack("files", lake.table, "--where", predicate)["files"]) == FILES
     lake.run(f"OPTIMIZE sales.orders WHERE {predicate}")
     lake.assert_intact(files=FILES + 1)
+
+
+@pytest.mark.parametrize("kind", ["delta"])
+def test_too_many_failed_commits_fail_the_call(lake, faults):
+    faults.before("upload").run(lambda: lake.table.open().delete("order_date = '2025-10-01'"))
+    options = "'partial-progress.enabled', 'true', 'partial-progress.max-failed-commits', '0'"
+    result = lake.run(f"{REWRITE}, options => map({options}))", faults=faults, expect=1)
+    assert "max-failed-commits" in result["error"]["message"]
+    assert (lake.table.read().num_rows, len(lake.table.paths())) == (50, 1)
