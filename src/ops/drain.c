@@ -10,6 +10,7 @@
 #include "store/identity.h"
 #include "store/location.h"
 #include "table/folder/folder.h"
+#include "table/folder/workplace.h"
 
 enum { STAGING, TABLE, TARGET_SIZE, VERIFY, ABANDON, DRY_RUN };
 
@@ -54,20 +55,42 @@ static const lp_result_column columns[] = {
     {0},
 };
 
-/*
- * A catalog's storage settings hold for every location while its target is open. Staging's are
- * narrowed to its own root, so that the table may lie in another account.
- */
-static lp_status narrow_settings(const lp_staging *staging, lp_target *target, bool *narrowed,
-                                 lp_error *err)
+static lp_status pin(lp_call *call, const char *prefix, lp_texts *pinned, lp_error *err)
 {
-    lp_store *store = staging->call->session->store;
+    lp_store *store = call->session->store;
+    LP_TRY_ALLOC(prefix, err);
+    if (!store->ops->is_remote(store, prefix)) {
+        return LP_OK;
+    }
+    LP_TRY_ALLOC(LP_PUSH(&call->scratch, pinned, prefix), err);
+    const lp_store_scope as_now = {.prefix = prefix, .settings = &(lp_properties){0}};
+    return store->ops->configure(store, &as_now, err);
+}
+
+/*
+ * A catalog's storage settings hold for every location while its target is open. Unless one catalog
+ * was chosen for both, staging keeps those that it has now, and the table starts afresh.
+ */
+static lp_status pin_settings(const lp_staging *staging, lp_target *target, lp_texts *pinned,
+                              lp_error *err)
+{
+    lp_call *call = staging->call;
+    lp_store *store = call->session->store;
+    if (call->session->catalog) {
+        return LP_OK;
+    }
+    if (lp_folder_of(staging->table)) {
+        lp_workplace place;
+        LP_TRY(lp_workplace_find(store, staging->root, NULL, &call->scratch, &place, err));
+        LP_TRY(pin(call, staging->root, pinned, err));
+        LP_TRY(place.root ? pin(call, place.root, pinned, err) : LP_OK);
+    } else {
+        /* The slash keeps it from replacing the credentials that a catalog vends for the root. */
+        LP_TRY(pin(call, lp_arena_format(&call->scratch, "%s/", staging->root), pinned, err));
+    }
     if (!target->has_configured_store) {
         return LP_OK;
     }
-    const lp_store_scope as_now = {.prefix = staging->root, .settings = &(lp_properties){0}};
-    LP_TRY(store->ops->configure(store, &as_now, err));
-    *narrowed = true;
     target->has_configured_store = false;
     return store->ops->configure(store, &(lp_store_scope){.prefix = ""}, err);
 }
@@ -193,19 +216,19 @@ static lp_status drain(lp_call *call, lp_error *err)
     lp_store *store = call->session->store;
     lp_target target = {0};
     lp_staging staging = {.call = call};
-    bool narrowed = false;
+    lp_texts pinned = {0};
     lp_call_begin_phase(call, "opening the tables", 0);
     lp_status status = open_staging(&staging, &target, err);
     if (status == LP_OK) {
-        status = narrow_settings(&staging, &target, &narrowed, err);
+        status = pin_settings(&staging, &target, &pinned, err);
     }
     if (status == LP_OK) {
         status = drain_into_table(&staging, err);
     }
     lp_staging_replace_table(&staging, NULL);
     lp_target_close(call->session, &target);
-    if (narrowed) {
-        (void)store->ops->configure(store, &(lp_store_scope){.prefix = staging.root},
+    for (size_t i = 0; i < pinned.count; i++) {
+        (void)store->ops->configure(store, &(lp_store_scope){.prefix = pinned.items[i]},
                                     &(lp_error){0});
     }
     const double seconds = round(1000 * (lp_clock_elapsed() - started)) / 1000;

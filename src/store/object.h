@@ -132,6 +132,15 @@ void lp_object_store_init(lp_object_store *store, const lp_object_requests *requ
 lp_status lp_object_send_read(lp_http *http, lp_http_call *call, lp_range range,
                               int64_t *object_size, lp_error *err);
 
+/* LP_CONFLICT unless the size and time agree. A listing may tell the time more finely. */
+static inline lp_status lp_object_check_as_listed(const lp_object *now, const lp_object *listed,
+                                                  lp_error *err)
+{
+    return now->size == listed->size && now->modified_ms / 1000 == listed->modified_ms / 1000
+               ? LP_OK
+               : lp_fail(err, LP_CONFLICT, "it was written again");
+}
+
 static inline bool lp_object_was_read(const lp_http_call *call)
 {
     return lp_http_succeeded(call) || call->status == 416;

@@ -284,9 +284,7 @@ static lp_status remove_unchanged(lp_object_store *store, lp_http_call *call,
     LP_TRY(head_object(store, call, address, &now, err));
     const char *header = lp_http_reply_header(call, "etag");
     snprintf(tag, sizeof tag, "%s", header ? header : "");
-    if (now.size != listed->size || now.modified_ms / 1000 != listed->modified_ms / 1000) {
-        return lp_fail(err, LP_CONFLICT, "it was written again");
-    }
+    LP_TRY(lp_object_check_as_listed(&now, listed, err));
     if (!tag[0] || listed->stamp == 0) {
         return lp_fail(err, LP_REFUSED, "the service gives it no ETag");
     }

@@ -207,6 +207,27 @@ static lp_status delete_blob(lp_object_store *store, lp_http_call *call, const l
     return send_call(store, call, err);
 }
 
+static lp_status delete_unchanged(lp_object_store *store, lp_http_call *call,
+                                  const lp_address *address, const lp_object *listed, lp_error *err)
+{
+    lp_object now = {0};
+    LP_TRY(head_blob(store, call, address, &now, err));
+    LP_TRY(lp_object_check_as_listed(&now, listed, err));
+    const char *tag = lp_http_reply_header(call, "etag");
+    if (!tag) {
+        return lp_fail(err, LP_REFUSED, "the service gives it no ETag");
+    }
+    lp_http_call deletion = {0};
+    lp_status status = prepare(store, &deletion, "DELETE", address->authority, address->key, err);
+    if (status == LP_OK) {
+        lp_http_set_header(&deletion, "if-match", tag);
+        status = send_call(store, &deletion, err);
+    }
+    status = deletion.status == 412 ? LP_CONFLICT : status;
+    lp_http_release(&deletion);
+    return status;
+}
+
 /* Each part carries its own proof of access, and no version. */
 static lp_status add_to_batch(lp_azure_request request, size_t index, const char *key,
                               lp_buffer *body, lp_error *err)
@@ -344,6 +365,7 @@ lp_status lp_azure_store_open(lp_context *context, const lp_properties *settings
         .finish_parts = put_block_list,
         .remove = remove_blobs,
         .copy = copy_blob,
+        .remove_unchanged = delete_unchanged,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = BATCH_LIMIT,

@@ -155,15 +155,20 @@ static lp_status read_item(const lp_json *item, lp_object *out, lp_error *err)
     return LP_OK;
 }
 
-static lp_status head_object(lp_object_store *store, lp_http_call *call, const lp_address *address,
-                             lp_object *out, lp_error *err)
+static lp_status fetch_item(gcs_store *self, lp_http_call *call, const lp_address *address,
+                            lp_json **item, lp_error *err)
 {
-    gcs_store *self = (gcs_store *)store;
-    lp_json *item;
     start(self, call, "GET");
     write_path(address->authority, address->key, &call->url);
     LP_TRY(send_call(self, call, address, err));
-    LP_TRY(parse_reply(call, &item, err));
+    return parse_reply(call, item, err);
+}
+
+static lp_status head_object(lp_object_store *store, lp_http_call *call, const lp_address *address,
+                             lp_object *out, lp_error *err)
+{
+    lp_json *item;
+    LP_TRY(fetch_item((gcs_store *)store, call, address, &item, err));
     return read_item(item, out, err);
 }
 
@@ -330,6 +335,27 @@ static lp_status delete_object(lp_object_store *store, lp_http_call *call,
     return send_call(self, call, address, err);
 }
 
+static lp_status delete_unchanged(lp_object_store *store, lp_http_call *call,
+                                  const lp_address *address, const lp_object *listed, lp_error *err)
+{
+    gcs_store *self = (gcs_store *)store;
+    lp_json *item;
+    lp_object now = {0};
+    LP_TRY(fetch_item(self, call, address, &item, err));
+    LP_TRY(read_item(item, &now, err));
+    LP_TRY(lp_object_check_as_listed(&now, listed, err));
+    const int64_t generation = strtoll(lp_json_text_or(item, "generation", ""), NULL, 10);
+    if (generation <= 0) {
+        return lp_fail(err, LP_REFUSED, "the service gives it no generation");
+    }
+    lp_http_release(call);
+    start(self, call, "DELETE");
+    write_path(address->authority, address->key, &call->url);
+    lp_buffer_format(&call->url, "?ifGenerationMatch=%" PRId64, generation);
+    const lp_status status = send_call(self, call, address, err);
+    return call->status == 412 ? LP_CONFLICT : status;
+}
+
 /* The batch's own headers authorize its parts. */
 static void write_batch(const lp_address *addresses, size_t count, lp_buffer *body)
 {
@@ -443,6 +469,7 @@ lp_status lp_gcs_store_open(lp_context *context, const lp_properties *settings, 
         .abort_parts = cancel_session,
         .remove = remove_objects,
         .copy = copy_object,
+        .remove_unchanged = delete_unchanged,
         .spell_root = spell_root,
         .destroy = destroy,
         .remove_batch = BATCH_LIMIT,

@@ -38,6 +38,19 @@ def test_every_kind_of_commit_is_read_back(lakepack, lake):
     assert_same_rows(lake.read(), batches(6))
 
 
+def test_a_drain_stamps_both_tables(lakepack, lake, faults):
+    staging, name = lake.create("staging", [batch(1)]), lake.create(rows=[batch(0)])
+    faults.before("create", r"/t/metadata/snap-").run(
+        lambda: lakepack("drain", staging, name, lake)
+    )
+    assert not lakepack("drain", staging, name, lake, faults=faults)["changed"]
+    assert_same_rows(lake.read(), batches(2))
+    assert lake.file_count("staging") == 0
+    assert (
+        lake.open("staging").properties["lakepack.drain.emptied"] in lake.open().properties.values()
+    )
+
+
 def test_tables_are_listed_and_a_missing_one_is_answered_with_them(lakepack, lake):
     names = [lake.create(table, batches(1)) for table in ("items", "orders", "refunds")]
     assert [t["table"] for t in lakepack("describe", lake.name("*"), lake)["tables"]] == names

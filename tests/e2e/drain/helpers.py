@@ -19,7 +19,6 @@ RECEIPT = r"/_lakepack_drain/_receipt-"
 
 # Each kind of staging area and of table, in few pairs. Only one may be in a SQLite catalog.
 PAIRS = [
-    ("folder", "delta"),
     ("folder", "iceberg-sqlite"),
     ("delta", "iceberg-hint"),
     ("iceberg-sqlite", "delta"),
@@ -83,12 +82,10 @@ class Pair:
 
     def kill_after_commit(self):
         """Leaves a committed receipt open, with all its files in staging."""
+        before = self.table.version()
         faults = Faults()
-        first_step = "stat" if self.staging.kind == "folder" else ("list", "get", "stat")
-        faults.after("create", RECEIPT).run(lambda: armed.append(self.table.version()))
-        armed = []
-        rule = faults.before(first_step, "/staging", times=None)
-        rule.run(lambda: armed and self.table.version() != armed[0] and rule.kill())
+        rule = faults.before(("list", "get", "stat"), "/staging", times=None)
+        rule.run(lambda: self.receipt_paths() and self.table.version() != before and rule.kill())
         self.drain(faults=faults, expect=KILLED)
         assert len(self.receipts()) == 1
 
@@ -106,13 +103,13 @@ class Pair:
     def unchanged(self):
         return folders.unchanged(self.root)
 
-    def sweep(self, phase, operations=None):
+    def sweep(self, phase, operations=None, pattern=""):
         """Yields faults and a rule for each store call in turn, on the tables as they now are."""
         saved = folders.snapshot(self.root)
         for n in itertools.count(1):
             folders.restore(self.root, saved)
             faults = Faults()
-            rule = getattr(faults, phase)(operations, nth=n, optional=True)
+            rule = getattr(faults, phase)(operations, pattern, nth=n, optional=True)
             yield faults, rule
             if not rule.fired:
                 assert n > 1

@@ -67,6 +67,7 @@ def test_killed_after_any_write(pair):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("pair", [("folder", "delta"), ("delta", "iceberg-hint")], indirect=True)
 def test_any_store_call_fails(pair):
     for faults, rule in pair.sweep("before"):
         rule.fail("io")

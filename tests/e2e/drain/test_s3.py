@@ -2,11 +2,13 @@
 
 import io
 import itertools
+import re
 
 import pyarrow.parquet as pq
 import pytest
 
-from e2e.s3.helpers import FORMATS, rows
+from e2e.s3.helpers import FORMATS, rows, s3_error
+from support.catalogs import write_config
 from support.faults import Faults
 from support.program import KILLED
 from support.proxy import FaultProxy
@@ -74,3 +76,43 @@ def test_an_object_is_overwritten(lakepack, s3, tmp_path, faults, operation, pat
     lakepack("drain", staging, table)
     assert_same_rows(table.read(), rows(*ids))
     assert staging.file_count() == 0
+
+
+def test_the_deletion_itself_is_conditional(lakepack, s3, tmp_path):
+    staging, table = FolderInBucket(s3, tmp_path), FORMATS["delta"](s3, tmp_path).create()
+    staging.append(rows(1), "a")
+    tag = s3.client.head_object(Bucket=staging.bucket, Key="landing/a.parquet")["ETag"]
+    with FaultProxy(s3.endpoint) as proxy:
+        deletion = proxy.on("DELETE", "a.parquet").reply(412, s3_error("PreconditionFailed"))
+        result = lakepack("drain", staging, table, env={"AWS_ENDPOINT_URL": proxy.url})
+    assert deletion.fired[0].headers["if-match"] == tag
+    assert result["files_removed"] == 0 and "written again" in result["warnings"][0]
+
+
+def test_each_side_has_its_own_catalogs_settings(lakepack, s3, tmp_path):
+    (tmp_path / "other").mkdir()
+    staging = FORMATS["iceberg"](s3, tmp_path / "other").create().fill([rows(1)])
+    table = FORMATS["iceberg"](s3, tmp_path).create()
+    with FaultProxy(s3.endpoint) as one, FaultProxy(s3.endpoint) as other:
+        config = write_config(
+            tmp_path / "config.yaml",
+            raw=s3.settings | {"uri": staging.uri, "catalog-name": "lake", "s3.endpoint": one.url},
+            lake=s3.settings | {"uri": table.uri, "s3.endpoint": other.url},
+        )
+        lakepack("drain", "raw.db.orders", "lake.db.orders", "--config", config)
+    for proxy, side in ((one, staging), (other, table)):
+        assert {re.split("[/?]", request.target)[1] for request in proxy.requests} == {side.bucket}
+    assert_same_rows(table.read(), rows(1))
+
+
+def test_a_staging_path_does_not_take_the_tables_settings(lakepack, s3, tmp_path):
+    staging, table = FolderInBucket(s3, tmp_path), FORMATS["iceberg"](s3, tmp_path).create()
+    staging.append(rows(1))
+    with FaultProxy(s3.endpoint) as proxy:
+        settings = s3.settings | {"uri": table.uri, "s3.endpoint": proxy.url}
+        config = write_config(tmp_path / "config.yaml", lake=settings)
+        assert (
+            lakepack("drain", staging, "lake.db.orders", "--config", config)["files_removed"] == 1
+        )
+    targets = [request.target for request in proxy.requests]
+    assert targets and [target for target in targets if "landing" in target] == []

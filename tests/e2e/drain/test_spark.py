@@ -56,7 +56,7 @@ def test_three_engines_read_what_a_folder_held(new_pair, spark):
     assert_same_rows(spark.read(pair.table), expected)
     assert_same_rows(pa.concat_tables(pq.ParquetFile(path).read() for path in paths), expected)
     query = "select id, part, note, ts from read_parquet(?)"
-    assert_same_rows(duckdb.execute(query, [paths]).to_arrow_table(), expected)
+    assert_same_rows(duckdb.sql(query, params=[paths]).to_arrow_table(), expected)
 
 
 def test_sparks_rules_and_its_checkpoint(new_pair, spark):

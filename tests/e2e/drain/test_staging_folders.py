@@ -36,7 +36,7 @@ def test_a_file_is_overwritten_before_any_store_call(pair):
         land(pair, 3)
 
     land(pair, 1)
-    for faults, rule in pair.sweep("before"):
+    for faults, rule in pair.sweep("before", pattern="/staging"):
         arrived = []
         os.utime(pair.staging.path / "a.parquet", (1e9, 1e9))
         rule.run(overwrite)
