@@ -8,6 +8,7 @@
 
 #include "catalog/config.h"
 #include "codec/json.h"
+#include "model/declaration.h"
 #include "model/schema.h"
 #include "store/store.h"
 
@@ -59,6 +60,13 @@ typedef struct {
      */
     lp_status (*locate)(lp_catalog *catalog, const char *name, lp_arena *arena,
                         const char **location, lp_error *err);
+
+    /*
+     * What a metastore says of a plain table, which its `locate` refuses. The partitions are left
+     * out unless they are asked for. A catalog that has no such tables leaves this out.
+     */
+    lp_status (*declare)(lp_catalog *catalog, const char *name, bool with_partitions,
+                         lp_arena *arena, lp_declaration *out, lp_error *err);
 
     /* Reads a table's current state into `arena`. LP_NOT_FOUND says what exists instead. */
     lp_status (*load)(lp_catalog *catalog, const char *name, lp_arena *arena, lp_catalog_table *out,

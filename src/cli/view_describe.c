@@ -2,6 +2,11 @@
 
 enum { LONGEST_BAR = 30 };
 
+static bool is_folder(const lp_json *result)
+{
+    return lp_json_get(result, "file_format") != NULL;
+}
+
 static void show_identity(const lp_json *result, lp_screen *screen)
 {
     lp_view_label(screen, "Table");
@@ -15,6 +20,11 @@ static void show_identity(const lp_json *result, lp_screen *screen)
                         lp_json_as_text(lp_json_at(features, i)));
     }
     lp_screen_newline(screen);
+    if (is_folder(result)) {
+        lp_view_label(screen, "Refreshed");
+        lp_screen_line(screen, "%s", lp_json_text_or(result, "refreshed_at", "just now"));
+        return;
+    }
     lp_view_label(screen, "Version");
     const char *time = lp_json_text_or(result, "committed_at", NULL);
     lp_screen_line(screen, "%s%s%s", lp_words_version(result, "version"),
@@ -129,7 +139,9 @@ void lp_view_file_sizes(const lp_json *description, lp_screen *screen)
                        lp_words_size(description, "target_size").text);
         show_histogram(lp_json_get(description, "histogram"), screen);
     }
-    show_metadata(lp_json_get(description, "metadata"), screen);
+    if (!is_folder(description)) {
+        show_metadata(lp_json_get(description, "metadata"), screen);
+    }
 }
 
 static void show_schema(const lp_json *schema, lp_screen *screen)
@@ -174,7 +186,9 @@ void lp_view_describe(const lp_json *result, bool succeeded, lp_screen *screen)
     show_partitioning(result, screen);
     lp_view_layout_summary(lp_json_get(result, "layout"), screen);
     lp_view_file_sizes(result, screen);
-    show_deletes(lp_json_get(result, "deletes"), screen);
+    if (!is_folder(result)) {
+        show_deletes(lp_json_get(result, "deletes"), screen);
+    }
     lp_view_health(result, screen);
     show_schema(lp_json_get(result, "schema"), screen);
     const lp_json *partitions = lp_json_get(result, "partitions");

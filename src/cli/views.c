@@ -73,6 +73,9 @@ static void show_check(const lp_json *result, bool succeeded, lp_screen *screen)
     }
     if (lp_json_integer_or(lp_json_get(result, "repair"), "file_count", 0) > 0) {
         lp_view_repair(result, screen);
+    } else if (succeeded && strcmp(lp_json_text_or(result, "format", ""), "folder") == 0) {
+        lp_screen_line(screen, "Checked %s: no problems.",
+                       lp_words_counted(result, "file_count", "data file").text);
     } else if (succeeded) {
         lp_screen_line(screen, "Checked %s and %s of version %s: no problems.",
                        lp_words_counted(result, "file_count", "data file").text,
@@ -128,6 +131,7 @@ static const lp_view views[] = {
     {&lp_advise_operation, .show = lp_view_advise},
     {&lp_optimize_operation, .show = lp_view_optimize},
     {&lp_vacuum_operation, .show = lp_view_vacuum, .preview = lp_view_vacuum_preview},
+    {&lp_refresh_operation, .show = lp_view_refresh},
     {&lp_history_operation, .show = lp_view_history},
     {&lp_restore_operation, .show = lp_view_restore, .preview = lp_view_restore_preview},
     {&lp_layout_operation, .show = lp_view_layout, .preview = lp_view_layout_preview},

@@ -26,6 +26,7 @@ void lp_view_optimize(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_vacuum(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_vacuum_preview(const lp_json *result, lp_screen *screen);
 void lp_view_drain(const lp_json *result, bool succeeded, lp_screen *screen);
+void lp_view_refresh(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_history(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_convert(const lp_json *result, bool succeeded, lp_screen *screen);
 void lp_view_restore(const lp_json *result, bool succeeded, lp_screen *screen);

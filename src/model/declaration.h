@@ -20,3 +20,6 @@ typedef struct {
     bool is_transactional;
     bool is_bucketed;
 } lp_declaration;
+
+/* A copy that borrows nothing. NULL when out of memory. */
+const lp_declaration *lp_declaration_copy(const lp_declaration *declaration, lp_arena *arena);

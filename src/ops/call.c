@@ -80,6 +80,7 @@ lp_status lp_call_run(const lp_session *session, const lp_request *request, cons
     }
 
     const lp_status status = operation->run(&call, err);
+    lp_open_dataset_release(&call.dataset);
     lp_table_close(call.table);
     lp_target_close(session, &call.own_target);
     lp_arena_release(&call.scratch);
@@ -106,24 +107,45 @@ lp_status lp_operation_run(const lp_session *session, const lp_request *request,
                       : lp_call_run(session, request, NULL, arena, result, err);
 }
 
-static lp_status open_newest(lp_call *call, const char *table, lp_error *err)
+lp_status lp_call_open_target(lp_call *call, lp_error *err)
 {
     if (!call->target) {
+        const char *table = lp_request_get(call->request, "table")->text;
         LP_TRY(lp_target_open(call->session, table, &call->own_target, err));
         call->target = &call->own_target;
     }
-    return lp_target_open_table(call->session, call->target, &call->table, err);
+    return LP_OK;
+}
+
+static void report_identity(lp_call *call)
+{
+    lp_json_set_text(call->arena, call->result, "location", call->table->location);
+    lp_json_set_text(call->arena, call->result, "format", call->table->format);
+}
+
+lp_status lp_call_open_dataset(lp_call *call, const lp_dataset_request *request, lp_error *err)
+{
+    LP_TRY(lp_call_open_target(call, err));
+    lp_open_dataset_release(&call->dataset);
+    lp_table_close(call->table);
+    const lp_status status =
+        lp_dataset_open(call->session, call->target, request, &call->dataset, err);
+    call->table = call->dataset.table;
+    LP_TRY(status);
+    report_identity(call);
+    return LP_OK;
 }
 
 lp_status lp_call_open_newest(lp_call *call, lp_error *err)
 {
-    const lp_status status = open_newest(call, lp_request_get(call->request, "table")->text, err);
-    if (status != LP_OK) {
-        call->table = NULL;
-        return status;
+    if (call->request->operation->effect == LP_EFFECT_READS) {
+        return lp_call_open_dataset(call, &(lp_dataset_request){.mode = LP_DATASET_CURRENT}, err);
     }
-    lp_json_set_text(call->arena, call->result, "location", call->table->location);
-    lp_json_set_text(call->arena, call->result, "format", call->table->format);
+    lp_table *table;
+    LP_TRY(lp_call_open_target(call, err));
+    LP_TRY(lp_target_open_table(call->session, call->target, &table, err));
+    call->table = table;
+    report_identity(call);
     return LP_OK;
 }
 

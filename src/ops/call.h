@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ops/target.h"
+#include "ops/dataset.h"
 
 struct lp_call {
     const lp_session *session;
@@ -15,7 +15,8 @@ struct lp_call {
     lp_arena *arena;  /* the result's, which outlives the call */
     lp_arena scratch; /* lasts as long as the call */
 
-    lp_table *table; /* set by lp_call_open_table */
+    lp_table *table;         /* set by lp_call_open_table */
+    lp_open_dataset dataset; /* what the table came through, if it is only read */
     const lp_target *target;
     lp_target own_target;
 };
@@ -46,7 +47,7 @@ lp_status lp_call_run(const lp_session *session, const lp_request *request, cons
 #define LP_TABLE_COLUMNS \
     {"location", LP_COLUMN_TEXT, "The table's root"}, \
     { \
-        "format", LP_COLUMN_TEXT, "iceberg or delta" \
+        "format", LP_COLUMN_TEXT, "iceberg, delta or folder" \
     }
 
 /* Opens the table that the request names, at its `version` if it has one. */
@@ -63,6 +64,12 @@ lp_status lp_call_claim_table(lp_call *call, bool changes, lp_error *err);
 
 /* Tells the user if readers could, or in a dry run would, see rows twice. */
 void lp_call_warn_of_window(lp_call *call, bool is_plan);
+
+/* Opens it for reading, through what has been gathered about it, in place of any open table. */
+lp_status lp_call_open_dataset(lp_call *call, const lp_dataset_request *request, lp_error *err);
+
+/* Sets `target` alone. */
+lp_status lp_call_open_target(lp_call *call, lp_error *err);
 
 /* Puts another version, or LP_VERSION_HEAD, in place of the open table, which is closed. */
 lp_status lp_call_reopen_table(lp_call *call, int64_t version, lp_error *err);

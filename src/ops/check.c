@@ -5,12 +5,14 @@
 
 #include "base/units.h"
 #include "ops/confirm.h"
+#include "ops/dataset_report.h"
 #include "ops/deletes.h"
 #include "ops/registry.h"
 #include "ops/repair.h"
 #include "ops/result.h"
 #include "parquet/file.h"
 #include "rewrite/digest.h"
+#include "table/folder/folder.h"
 
 enum { TABLE, DIGEST, VERSION, REPAIR, DRY_RUN, YES };
 
@@ -336,9 +338,6 @@ static lp_status check_request(const lp_call *call, lp_error *err)
 static lp_status inspect_table(inspection *check, lp_error *err)
 {
     lp_call *call = check->call;
-    LP_TRY(check_request(call, err));
-    lp_call_begin_phase(call, "listing files", 0);
-    LP_TRY(lp_call_open_table(call, err));
     lp_table *table = call->table;
     LP_TRY(lp_table_list_files(table, &call->scratch, &check->files, err));
     int64_t bytes = 0;
@@ -365,7 +364,7 @@ static lp_status inspect_table(inspection *check, lp_error *err)
     return status == LP_OK ? LP_OK : lp_fail(err, status, "%s", verdict.message);
 }
 
-static lp_status check(lp_call *call, lp_error *err)
+static lp_status inspect(lp_call *call, lp_error *err)
 {
     inspection state = {.call = call};
     const lp_status status = inspect_table(&state, err);
@@ -374,6 +373,39 @@ static lp_status check(lp_call *call, lp_error *err)
     }
     lp_delete_set_release(&state.deletes);
     return status;
+}
+
+/* A folder's files may go or change under us. That is no fault of the folder, so we start again. */
+static lp_status inspect_folder(lp_call *call, lp_error *err)
+{
+    enum { MOST_ATTEMPTS = 3 };
+    const lp_gather_counts *news = &call->dataset.counts;
+    for (int attempt = 1;; attempt++) {
+        lp_error failure;
+        const lp_status status = inspect(call, &failure);
+        if (status == LP_OK) {
+            return lp_warn_of_folder(call, err);
+        }
+        const bool may_be_stale = status == LP_CORRUPT || status == LP_NOT_FOUND || status == LP_IO;
+        LP_TRY(may_be_stale ? lp_call_open_table(call, err) : LP_OK);
+        if (!may_be_stale || news->added + news->changed + news->removed == 0 ||
+            !lp_folder_of(call->table)) {
+            *err = failure;
+            return status;
+        }
+        if (attempt == MOST_ATTEMPTS) {
+            return lp_fail(err, LP_CONFLICT, "files of %s changed during each of %d attempts: %s",
+                           call->table->location, MOST_ATTEMPTS, failure.message);
+        }
+    }
+}
+
+static lp_status check(lp_call *call, lp_error *err)
+{
+    LP_TRY(check_request(call, err));
+    lp_call_begin_phase(call, "listing files", 0);
+    LP_TRY(lp_call_open_table(call, err));
+    return lp_folder_of(call->table) ? inspect_folder(call, err) : inspect(call, err);
 }
 
 const lp_operation lp_check_operation = {

@@ -3,7 +3,7 @@
  */
 #include <stdlib.h>
 
-#include "ops/call.h"
+#include "ops/dataset_report.h"
 #include "ops/deletes.h"
 #include "ops/health_report.h"
 #include "ops/layout_report.h"
@@ -19,6 +19,7 @@ static const lp_parameter parameters[] = {
     [PARTITIONS] = {"partitions", LP_PARAMETER_FLAG, .help = "List each partition", .remote = true},
     [KEYS] = LP_KEYS_PARAMETER,
     [VERSION] = LP_VERSION_PARAMETER,
+    LP_MAX_AGE_PARAMETER,
     LP_TOP_PARAMETER,
     {0},
 };
@@ -49,6 +50,8 @@ static const lp_result_column columns[] = {
     LP_HEALTH_COLUMNS,
     {"schema", LP_COLUMN_LIST, "The columns"},
     {"properties", LP_COLUMN_OBJECT, "The table's properties"},
+    LP_FOLDER_COLUMNS,
+    LP_REFRESHED_AT_COLUMN,
     {0},
 };
 
@@ -249,18 +252,8 @@ static void report_metadata(const lp_metadata_summary *summary, lp_arena *arena,
     lp_json_set_text(arena, metadata, "note", summary->tidy_note);
 }
 
-static void report_definition(const lp_table *table, lp_arena *arena, lp_json *result)
+static void report_properties(const lp_table *table, lp_arena *arena, lp_json *result)
 {
-    lp_json *schema = lp_json_set(arena, result, "schema", lp_json_array(arena));
-    for (size_t i = 0; i < table->schema->child_count; i++) {
-        const lp_field *field = &table->schema->children[i];
-        lp_json *item = lp_json_push(arena, schema, lp_json_object(arena));
-        lp_buffer type = {0};
-        lp_field_format_type(field, &type);
-        lp_json_set_text(arena, item, "name", field->name);
-        lp_result_take_text(arena, item, "type", &type);
-        lp_json_set_boolean(arena, item, "required", field->required);
-    }
     lp_json *properties = lp_json_set(arena, result, "properties", lp_json_object(arena));
     for (size_t i = 0; i < table->properties.count; i++) {
         const lp_property *property = &table->properties.items[i];
@@ -272,11 +265,11 @@ static lp_status take_census(census *found, lp_error *err)
 {
     lp_call *call = found->call;
     lp_call_begin_phase(call, "reading metadata", 0);
-    LP_TRY(lp_call_open_table(call, err));
+    LP_TRY(lp_call_open_saved(call, err));
     lp_table *table = call->table;
     lp_vitals *vitals = &found->vitals;
     *vitals = lp_vitals_of(table, &call->scratch);
-    LP_TRY(table->ops->scan(table, &(lp_scan_options){0}, count_file, found, err));
+    LP_TRY(lp_dataset_scan(&call->dataset, &(lp_scan_options){0}, count_file, found, err));
     LP_TRY(lp_vitals_settle(vitals, err));
     LP_TRY(table->ops->summarize(table, &vitals->metadata, err));
 
@@ -289,8 +282,9 @@ static lp_status take_census(census *found, lp_error *err)
     report_metadata(&vitals->metadata, call->arena, call->result);
     const lp_health health = lp_health_of(vitals);
     lp_report_health(call, &health);
-    report_definition(table, call->arena, call->result);
-    return LP_OK;
+    lp_report_schema(call);
+    report_properties(table, call->arena, call->result);
+    return lp_report_folder(call, err);
 }
 
 static lp_status describe(lp_call *call, lp_error *err)

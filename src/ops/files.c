@@ -3,7 +3,7 @@
  */
 #include "base/units.h"
 #include "model/predicate.h"
-#include "ops/call.h"
+#include "ops/dataset_report.h"
 #include "ops/registry.h"
 #include "ops/result.h"
 
@@ -15,6 +15,7 @@ static const lp_parameter parameters[] = {
                "Leave out files whose partition or column bounds rule this SQL predicate out",
                .remote = true},
     [VERSION] = LP_VERSION_PARAMETER,
+    LP_MAX_AGE_PARAMETER,
     {0},
 };
 
@@ -24,6 +25,7 @@ static const lp_result_column columns[] = {
     {"files", LP_COLUMN_LIST, "Each file, with its size, rows, partition and deletes"},
     {"file_count", LP_COLUMN_INTEGER, "How many there are"},
     {"total_bytes", LP_COLUMN_INTEGER, "Their size"},
+    LP_REFRESHED_AT_COLUMN,
     {0},
 };
 
@@ -67,11 +69,11 @@ static lp_status files(lp_call *call, lp_error *err)
 {
     const char *where = call->arguments[WHERE].text;
     listing list = {.call = call};
-    LP_TRY(lp_call_open_table(call, err));
+    LP_TRY(lp_call_open_saved(call, err));
     lp_table *table = call->table;
     LP_TRY(lp_filter_compile(where, table->schema, &call->scratch, &list.filter, err));
-    const lp_scan_options options = {.with_stats = where != NULL};
-    const lp_status status = table->ops->scan(table, &options, list_file, &list, err);
+    const lp_scan_options options = {.with_stats = where != NULL, .filter = list.filter};
+    const lp_status status = lp_dataset_scan(&call->dataset, &options, list_file, &list, err);
     lp_arena_release(&list.row_arena);
     LP_TRY(status);
 
@@ -85,7 +87,7 @@ static lp_status files(lp_call *call, lp_error *err)
                      "deleted rows",
                      lp_format_count(list.files_with_deletes, count));
     }
-    return LP_OK;
+    return lp_warn_of_folder(call, err);
 }
 
 const lp_operation lp_files_operation = {

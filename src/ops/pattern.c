@@ -144,11 +144,15 @@ static lp_status add_size(void *argument, const lp_data_file *file, lp_error *er
 static lp_status measure(const sweep *s, candidate *table, lp_error *err)
 {
     const lp_target target = {.catalog = s->target.catalog, .name = table->name};
-    lp_table *opened;
-    LP_TRY(lp_target_open_table(s->session, &target, &opened, err));
-    const lp_status status =
-        opened->ops->scan(opened, &(lp_scan_options){0}, add_size, &table->bytes, err);
-    lp_table_close(opened);
+    lp_open_dataset opened;
+    const lp_dataset_request request = {.saves_nothing = true};
+    lp_status status = lp_dataset_open(s->session, &target, &request, &opened, err);
+    if (status == LP_OK) {
+        status = lp_dataset_scan(&opened, &(lp_scan_options){0}, add_size, &table->bytes, err);
+    }
+    lp_table *own = opened.table;
+    lp_open_dataset_release(&opened);
+    lp_table_close(own);
     return status;
 }
 

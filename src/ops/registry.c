@@ -17,6 +17,7 @@ const lp_operation *const lp_operations[] = {
     &lp_commit_operation,
     &lp_convert_operation,
     &lp_drain_operation,
+    &lp_refresh_operation,
     NULL,
 };
 /* clang-format on */

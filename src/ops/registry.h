@@ -20,6 +20,7 @@ extern const lp_operation lp_work_operation;
 extern const lp_operation lp_commit_operation;
 extern const lp_operation lp_convert_operation;
 extern const lp_operation lp_drain_operation;
+extern const lp_operation lp_refresh_operation;
 
 /* In the order that help lists them. Ends with NULL. */
 extern const lp_operation *const lp_operations[];

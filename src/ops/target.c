@@ -6,6 +6,7 @@
 #include "ops/confine.h"
 #include "store/location.h"
 #include "store/settings.h"
+#include "table/folder/folder.h"
 #include "table/iceberg/iceberg.h"
 
 static const lp_config *config_of(const lp_session *session)
@@ -263,24 +264,73 @@ void lp_target_note_catalogs(const lp_session *session, const lp_target *target,
     }
 }
 
-lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
-                               lp_error *err)
+lp_status lp_target_locate(const lp_session *session, const lp_target *target, lp_arena *arena,
+                           lp_whereabouts *out, lp_error *err)
 {
     lp_catalog *catalog = target->catalog;
-    lp_arena scratch = {0};
-    const char *location = catalog ? NULL : target->name;
-    lp_status status = catalog && catalog->ops->locate
-                           ? catalog->ops->locate(catalog, target->name, &scratch, &location, err)
-                           : LP_OK;
-    if (status == LP_OK) {
-        status = location ? lp_table_open(session->context, session->store, location, out, err)
-                          : lp_iceberg_open_name(session->context, session->store, catalog,
-                                                 target->name, out, err);
+    *out = (lp_whereabouts){.location = catalog ? NULL : target->name};
+    if (!catalog || !catalog->ops->locate) {
+        return LP_OK;
     }
-    lp_arena_release(&scratch);
+    lp_status status = catalog->ops->locate(catalog, target->name, arena, &out->location, err);
+    if (status == LP_REFUSED && catalog->ops->declare) {
+        LP_TRY_ALLOC(out->declaration = LP_NEW(arena, lp_declaration, 1), err);
+        status = catalog->ops->declare(catalog, target->name, false, arena, out->declaration, err);
+        out->location = out->declaration->location;
+    }
     if (status == LP_NOT_FOUND) {
         lp_target_note_catalogs(session, target, err);
     }
+    return status;
+}
+
+lp_status lp_target_add_partitions(const lp_target *target, lp_declaration *declaration,
+                                   lp_arena *arena, lp_error *err)
+{
+    lp_catalog *catalog = target->catalog;
+    return declaration && declaration->keys->child_count > 0
+               ? catalog->ops->declare(catalog, target->name, true, arena, declaration, err)
+               : LP_OK;
+}
+
+lp_status lp_target_open_versioned(const lp_session *session, const lp_target *target,
+                                   const lp_whereabouts *found, lp_table **out, lp_error *err)
+{
+    *out = NULL;
+    if (found->declaration) {
+        return LP_OK;
+    }
+    const lp_status status =
+        found->location
+            ? lp_table_open_versioned(session->context, session->store, found->location, out, err)
+            : lp_iceberg_open_name(session->context, session->store, target->catalog, target->name,
+                                   out, err);
+    if (status == LP_NOT_FOUND) {
+        lp_target_note_catalogs(session, target, err);
+    }
+    return status;
+}
+
+static lp_status open_table(const lp_session *session, const lp_target *target, lp_arena *scratch,
+                            lp_table **out, lp_error *err)
+{
+    lp_whereabouts found;
+    LP_TRY(lp_target_locate(session, target, scratch, &found, err));
+    LP_TRY(lp_target_open_versioned(session, target, &found, out, err));
+    if (*out) {
+        return LP_OK;
+    }
+    LP_TRY(lp_target_add_partitions(target, found.declaration, scratch, err));
+    const lp_gather_options options = {.declaration = found.declaration};
+    return lp_folder_open(session->context, session->store, found.location, &options, out, err);
+}
+
+lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
+                               lp_error *err)
+{
+    lp_arena scratch = {0};
+    const lp_status status = open_table(session, target, &scratch, out, err);
+    lp_arena_release(&scratch);
     return status;
 }
 

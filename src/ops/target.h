@@ -27,9 +27,26 @@ bool lp_target_is_catalog(const lp_session *session, const char *text);
 lp_status lp_target_open(const lp_session *session, const char *table, lp_target *out,
                          lp_error *err);
 
-/* Opens the newest version. The target must outlive it. */
+/* Opens the newest version; a folder, from the store. The target must outlive it. */
 lp_status lp_target_open_table(const lp_session *session, const lp_target *target, lp_table **out,
                                lp_error *err);
+
+/* The steps of that, for whoever opens a folder in another way. */
+typedef struct {
+    const char *location;        /* NULL for an Iceberg table that its catalog loads */
+    lp_declaration *declaration; /* of a metastore's plain table, without partitions; or NULL */
+} lp_whereabouts;
+
+lp_status lp_target_locate(const lp_session *session, const lp_target *target, lp_arena *arena,
+                           lp_whereabouts *out, lp_error *err);
+
+/* `*out` is NULL for a folder. */
+lp_status lp_target_open_versioned(const lp_session *session, const lp_target *target,
+                                   const lp_whereabouts *found, lp_table **out, lp_error *err);
+
+/* Takes a NULL declaration. */
+lp_status lp_target_add_partitions(const lp_target *target, lp_declaration *declaration,
+                                   lp_arena *arena, lp_error *err);
 
 /*
  * Makes a confined session, in which every catalog has a name: the session's `catalog` alone,

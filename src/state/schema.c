@@ -3,7 +3,26 @@
 #include <stddef.h>
 
 /* What `refresh` gathers. */
-#define DATASET_TABLES ""
+#define DATASET_TABLES \
+    "CREATE TABLE datasets (" \
+    " id INTEGER PRIMARY KEY," \
+    " location TEXT NOT NULL," \
+    " is_declared INTEGER NOT NULL," \
+    " alias TEXT," \
+    " encoding INTEGER NOT NULL," \
+    " stamp TEXT NOT NULL," \
+    " refreshed_ms INTEGER NOT NULL," \
+    " expire_after_ms INTEGER NOT NULL," \
+    " generation INTEGER NOT NULL," \
+    " is_stale INTEGER NOT NULL," \
+    " outline_hash INTEGER NOT NULL," \
+    " outline BLOB NOT NULL," \
+    " UNIQUE (location, is_declared));" \
+    "CREATE TABLE dataset_pages (" \
+    " dataset INTEGER NOT NULL REFERENCES datasets ON DELETE CASCADE," \
+    " hash INTEGER NOT NULL," \
+    " bytes BLOB NOT NULL," \
+    " PRIMARY KEY (dataset, hash));"
 
 /* The schedule and its queue. */
 #define SERVICE_TABLES \

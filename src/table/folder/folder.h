@@ -47,17 +47,25 @@ typedef struct {
     const char *unseen_surroundings;
 
     lp_upkeep upkeep;
+    bool may_change;
 } lp_folder;
 
 /* NULL unless the table is a folder. */
 lp_folder *lp_folder_of(lp_table *table);
 
 /*
- * Opens a folder from the store. `options` may be NULL; its declaration must outlive the table.
+ * Opens a folder from the store. `options` may be NULL.
  * LP_REFUSED, naming the owner: it is, holds or lies in a table or a Spark stream's output.
  * LP_NOT_FOUND: it has no data file, unless the options allow that.
  */
 lp_status lp_folder_open(lp_context *context, lp_store *store, const char *location,
+                         const lp_gather_options *options, lp_table **out, lp_error *err);
+
+/*
+ * lp_folder_open is for whoever may change the files: what is saved of the folder goes stale when
+ * it is opened, and again when it is closed. This is the same for whoever only reads.
+ */
+lp_status lp_folder_read(lp_context *context, lp_store *store, const char *location,
                          const lp_gather_options *options, lp_table **out, lp_error *err);
 
 /* Makes a table of what was gathered earlier. It takes the inventory, after a failure too. */
@@ -70,7 +78,7 @@ typedef struct {
     /* Unless it is data, only the location, size and arrival are set. */
     lp_data_file file;
     lp_entry_kind kind;
-    const char *reason; /* why it is left alone, if it is neither data nor ignored */
+    const char *reason; /* why it is left alone, if it is not data */
     int64_t modified_ms;
     bool is_link;
     lp_shape *shape; /* of data; files with equal schemas share one. It lasts with the table. */
@@ -82,7 +90,7 @@ typedef lp_status (*lp_folder_visitor)(void *argument, const lp_folder_file *fil
 lp_status lp_folder_scan(lp_folder *folder, const lp_scan_options *options, lp_folder_visitor visit,
                          void *argument, lp_error *err);
 
-/* Visits all that is not data. A hidden folder is one entry, and is not looked into. */
+/* Visits the empty, half-written and foreign files. The inventory counts those that are ignored. */
 lp_status lp_folder_scan_skipped(lp_folder *folder, lp_folder_visitor visit, void *argument,
                                  lp_error *err);
 

@@ -199,7 +199,7 @@ static void pack_directory(const lp_directory *directory, lp_buffer *out)
     }
 }
 
-void lp_inventory_pack(const lp_inventory *inventory, lp_buffer *out)
+static void pack_outline(const lp_inventory *inventory, lp_buffer *out)
 {
     lp_pack_integer(out, inventory->format);
     lp_pack_integer(out, inventory->is_format_chosen);
@@ -214,6 +214,25 @@ void lp_inventory_pack(const lp_inventory *inventory, lp_buffer *out)
     for (size_t i = 0; i < inventory->directories.count; i++) {
         pack_directory(&inventory->directories.items[i], out);
     }
+}
+
+lp_status lp_inventory_save(const lp_inventory *inventory, lp_dataset dataset, lp_error *err)
+{
+    lp_buffer outline = {0};
+    lp_buffer pages = {0};
+    pack_outline(inventory, &outline);
+    for (size_t i = 0; i < inventory->directories.count; i++) {
+        const lp_page_list *own = &inventory->directories.items[i].pages;
+        lp_buffer_append(&pages, own->items, own->count * sizeof(lp_page));
+    }
+    dataset.outline = lp_buffer_bytes(&outline);
+    const lp_page_list list = {.items = (void *)pages.data, .count = pages.len / sizeof(lp_page)};
+    const lp_status status = outline.failed || pages.failed
+                                 ? lp_no_memory(err)
+                                 : lp_pages_save(&inventory->pages, &list, &dataset, err);
+    lp_buffer_release(&outline);
+    lp_buffer_release(&pages);
+    return status;
 }
 
 static lp_status unpack_directory(lp_unpacker *in, lp_inventory *inventory, lp_error *err)

@@ -56,7 +56,7 @@ typedef struct {
     int64_t entries[LP_ENTRY_KINDS];
     int64_t bytes; /* of data, as are the rows */
     int64_t rows;
-    LP_LIST(lp_page) pages;
+    lp_page_list pages;
     LP_LIST(lp_shape *) shapes;
     const lp_partition *partition; /* set by the table, if it holds data */
 } lp_directory;
@@ -92,8 +92,10 @@ int64_t lp_inventory_count(const lp_inventory *inventory, lp_entry_kind kind);
 /* Appends a directory's location. */
 void lp_directory_locate(const char *root, const char *path, const char *home, lp_buffer *out);
 
-/* The outline, without the pages' bytes. Unpacking copies what it needs. */
-void lp_inventory_pack(const lp_inventory *inventory, lp_buffer *out);
+/* `dataset` needs no outline. */
+lp_status lp_inventory_save(const lp_inventory *inventory, lp_dataset dataset, lp_error *err);
+
+/* Copies what it needs from a saved outline. The caller sets the source of the pages. */
 lp_status lp_inventory_unpack(lp_cursor outline, lp_inventory *out, lp_error *err);
 
 void lp_inventory_release(lp_inventory *inventory);

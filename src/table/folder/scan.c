@@ -7,7 +7,7 @@
 typedef struct {
     lp_folder *folder;
     lp_scan_options options;
-    bool wants_data; /* else all that is not */
+    bool wants_data; /* else what is left alone */
     lp_folder_visitor visit;
     void *argument;
 
@@ -96,7 +96,7 @@ static bool is_wanted(const scanner *self, const lp_directory *directory)
         return directory->partition &&
                lp_filter_may_match_partition(self->options.filter, directory->partition);
     }
-    for (int kind = LP_ENTRY_DATA + 1; kind < LP_ENTRY_KINDS; kind++) {
+    for (int kind = LP_ENTRY_EMPTY; kind < LP_ENTRY_KINDS; kind++) {
         if (directory->entries[kind] > 0) {
             return true;
         }
@@ -114,7 +114,8 @@ static lp_status scan_directory(scanner *self, const lp_directory *directory, lp
     LP_TRY(lp_check_cancelled(folder->base.context, err));
     LP_TRY(lp_entry_reader_start(&self->reader, &folder->inventory, directory, err));
     while (self->reader.entry.name) {
-        if ((self->reader.entry.kind == LP_ENTRY_DATA) == self->wants_data) {
+        const lp_entry_kind kind = self->reader.entry.kind;
+        if (self->wants_data ? kind == LP_ENTRY_DATA : kind >= LP_ENTRY_EMPTY) {
             self->location.len = prefix;
             LP_TRY(visit_entry(self, directory, &self->reader.entry, err));
         }

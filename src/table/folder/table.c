@@ -94,6 +94,9 @@ static void close_table(lp_table *base)
 {
     lp_folder *folder = (lp_folder *)base;
     lp_upkeep_release(&folder->upkeep);
+    if (folder->may_change) {
+        lp_dataset_expire(base->location);
+    }
     lp_partition_set_release(&base->partitions);
     lp_inventory_release(&folder->inventory);
     lp_arena_release(&folder->arena);
@@ -214,10 +217,11 @@ lp_status lp_folder_adopt(lp_context *context, lp_store *store, const char *root
                               .committed_ms = LP_UNKNOWN,
                               .swaps_files = true,
                               .purge_ratio = 1};
-    folder->declaration = declaration;
     folder->inventory = *inventory;
     *inventory = (lp_inventory){0};
-    const lp_status status = load(folder, root, err);
+    folder->declaration = declaration ? lp_declaration_copy(declaration, &folder->arena) : NULL;
+    const lp_status status =
+        declaration && !folder->declaration ? lp_no_memory(err) : load(folder, root, err);
     if (status != LP_OK) {
         close_table(&folder->base);
         return status;
@@ -229,9 +233,6 @@ lp_status lp_folder_adopt(lp_context *context, lp_store *store, const char *root
 static lp_status blame_first(void *argument, const lp_folder_file *file, lp_error *err)
 {
     const char *root = argument;
-    if (file->kind == LP_ENTRY_IGNORED) {
-        return LP_OK;
-    }
     return lp_fail(err, LP_NOT_FOUND,
                    "%s is not a table: it has no Delta log, no Iceberg metadata and no data file "
                    "that can be read (%s: %s)",
@@ -275,7 +276,7 @@ static lp_status open_resolved(lp_context *context, lp_store *store, const char 
     return LP_OK;
 }
 
-lp_status lp_folder_open(lp_context *context, lp_store *store, const char *location,
+lp_status lp_folder_read(lp_context *context, lp_store *store, const char *location,
                          const lp_gather_options *options, lp_table **out, lp_error *err)
 {
     static const lp_gather_options usual = {0};
@@ -288,4 +289,13 @@ lp_status lp_folder_open(lp_context *context, lp_store *store, const char *locat
     }
     lp_arena_release(&arena);
     return status;
+}
+
+lp_status lp_folder_open(lp_context *context, lp_store *store, const char *location,
+                         const lp_gather_options *options, lp_table **out, lp_error *err)
+{
+    LP_TRY(lp_folder_read(context, store, location, options, out, err));
+    lp_folder_of(*out)->may_change = true;
+    lp_dataset_expire((*out)->location);
+    return LP_OK;
 }

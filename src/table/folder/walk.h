@@ -15,7 +15,7 @@
 typedef struct {
     const char *path;
     const char *home; /* as in lp_directory */
-    LP_LIST(lp_page) pages;
+    lp_page_list pages;
 } lp_walk_run;
 
 /* Zero is empty. */
