@@ -22,7 +22,7 @@ COMMANDS = [
     "drain",
     "demo",
 ]
-COMMANDS += ["convert", "auto"]
+COMMANDS += ["convert", "auto", "refresh"]
 SERVER_COMMANDS = ["serve", "token", "mcp"]  # they report on no table
 COMMANDS += SERVER_COMMANDS
 
