@@ -21,13 +21,6 @@ static lp_status run_alter(lp_step *step, lp_error *err)
     return LP_OK;
 }
 
-/* Spark's own forms return nothing. */
-static lp_status run_quietly(lp_step *step, lp_error *err)
-{
-    const lp_json *outcome;
-    return lp_step_operate(step, &outcome, err);
-}
-
 static lp_status change_partitions(lp_parser *p, const char *parameter)
 {
     LP_TRY(lp_parser_expect(p, "PARTITION FIELD"));
@@ -94,7 +87,7 @@ static lp_status parse_write(lp_parser *p)
     const bool by_partition = lp_parser_accept(p, "DISTRIBUTED BY PARTITION");
     const bool is_local = lp_parser_accept(p, "LOCALLY");
     const char *mode = by_partition ? "hash" : is_local ? NULL : "range";
-    lp_parser_begin(p, &lp_alter_operation, run_quietly);
+    lp_parser_begin(p, &lp_alter_operation, lp_step_operate_quietly);
     if (lp_parser_accept(p, "UNORDERED") || (by_partition && lp_parser_at_end(p))) {
         mode = by_partition ? mode : "none";
         LP_TRY(lp_parser_set(p, 0, "sort_order", "none"));
@@ -155,6 +148,8 @@ lp_status lp_parse_alter(lp_parser *p)
         {"WRITE", parse_write},
         {"SET", parse_set},
         {"UNSET", parse_unset},
+        {"REFRESH", lp_parse_refresh},
+        {"FORGET", lp_parse_forget},
         {"EXECUTE", lp_parse_execute},
         {0},
     };

@@ -155,7 +155,7 @@ lp_status lp_sql_resolve(lp_step *step, const lp_sql_name *name, lp_error *err)
     for (size_t i = 0; list.count > 1 && i < list.count; i++) {
         lp_step_close_table(step);
         step->place = list.items[i];
-        const lp_status status = lp_step_open_table(step, err);
+        const lp_status status = lp_step_find_table(step, err);
         if (status != LP_NOT_FOUND && status != LP_USAGE) {
             return status;
         }

@@ -156,7 +156,7 @@ lp_status lp_parser_table(lp_parser *p)
 void lp_parser_begin(lp_parser *p, const lp_operation *operation,
                      lp_status (*run)(lp_step *step, lp_error *err))
 {
-    lp_statement *statement = p->statement;
+    lp_sql_statement *statement = p->statement;
     lp_request_init(&statement->request, operation);
     statement->writes = true;
     statement->run = run;
@@ -170,24 +170,33 @@ lp_status lp_parser_set(lp_parser *p, size_t offset, const char *parameter, cons
                : lp_lexer_fail(p->lexer, offset, p->err, "%s", p->err->message);
 }
 
+/* A variable that was left in quotes would match no partition, and pass for nothing to do. */
+lp_status lp_parser_set_predicate(lp_parser *p, size_t offset, const char *parameter,
+                                  const char *text)
+{
+    if (strstr(text, "${")) {
+        return lp_lexer_fail(p->lexer, offset, p->err,
+                             "${variables} are not substituted; expand them first, as envsubst does");
+    }
+    if (strcasestr(text, "\"$file_modified_time\"") || strcasestr(text, "\"$path\"")) {
+        return lp_parser_lacks(p, offset, "selecting by \"$file_modified_time\" or \"$path\"");
+    }
+    return lp_parser_set(p, offset, parameter, text);
+}
+
 lp_status lp_parser_flag(lp_parser *p, const char *parameter)
 {
     return lp_request_set(&p->statement->request, parameter, "true", p->err);
-}
-
-static lp_status set_since(lp_parser *p, size_t offset, const char *parameter)
-{
-    const char *text;
-    LP_TRY(lp_parser_text_since(p, offset, &text));
-    return lp_parser_set(p, offset, parameter, text);
 }
 
 lp_status lp_parser_predicate(lp_parser *p, const char *parameter)
 {
     const size_t start = lp_parser_offset(p);
     const lp_predicate *predicate;
+    const char *text;
     LP_TRY(lp_predicate_read(p->lexer, &predicate, p->err));
-    return set_since(p, start, parameter);
+    LP_TRY(lp_parser_text_since(p, start, &text));
+    return lp_parser_set_predicate(p, start, parameter, text);
 }
 
 /* Only its shape is checked: model/layout_text.h reads it once there is a schema. */
@@ -224,7 +233,9 @@ lp_status lp_parser_terms(lp_parser *p, const char *parameter)
     do {
         LP_TRY(skip_term(p));
     } while (lp_lexer_accept(p->lexer, ","));
-    LP_TRY(set_since(p, start, parameter));
+    const char *text;
+    LP_TRY(lp_parser_text_since(p, start, &text));
+    LP_TRY(lp_parser_set(p, start, parameter, text));
     return is_enclosed ? lp_parser_expect(p, ")") : LP_OK;
 }
 

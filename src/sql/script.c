@@ -5,7 +5,7 @@
 #include "ops/confine.h"
 #include "sql/names.h"
 
-typedef LP_LIST(lp_statement *) statements;
+typedef LP_LIST(lp_sql_statement *) statements;
 
 static const lp_branch VERBS[] = {
     {"OPTIMIZE", lp_parse_optimize}, {"REORG", lp_parse_reorg},       {"VACUUM", lp_parse_vacuum},
@@ -13,13 +13,13 @@ static const lp_branch VERBS[] = {
     {"ALTER", lp_parse_alter},       {"CONVERT", lp_parse_convert},   {"CALL", lp_parse_call},
     {"DESCRIBE", lp_parse_describe}, {"DESC", lp_parse_describe},     {"SHOW", lp_parse_show},
     {"USE", lp_parse_use},           {"SET", lp_parse_set},           {"RESET", lp_parse_reset},
-    {"SELECT", lp_parse_select},     {"WITH", lp_parse_select},       {0},
+    {"SELECT", lp_parse_select},     {"WITH", lp_parse_select}, {"REFRESH", lp_parse_refresh_table}, {0},
 };
 
 /* Finds early what the operation would refuse, so that no part of such a script runs. */
 static lp_status check_allowed(const lp_parser *p, const lp_sql_options *options)
 {
-    const lp_statement *statement = p->statement;
+    const lp_sql_statement *statement = p->statement;
     if (statement->table.path) {
         LP_TRY(lp_confine_name(p->session, statement->table.path, p->err));
     }
@@ -37,7 +37,7 @@ static lp_status check_allowed(const lp_parser *p, const lp_sql_options *options
 
 static lp_status parse_statement(lp_parser *p)
 {
-    lp_statement *statement = p->statement;
+    lp_sql_statement *statement = p->statement;
     statement->offset = lp_parser_offset(p);
     statement->explains = lp_parser_accept(p, "EXPLAIN");
     (void)(statement->explains && lp_parser_accept(p, "PLAN FOR"));
@@ -59,7 +59,7 @@ static lp_status parse_script(const lp_session *session, const lp_sql_options *o
         if (lp_lexer_accept(lexer, ";")) {
             continue;
         }
-        lp_parser p = {lexer, lexer->arena, session, LP_NEW(lexer->arena, lp_statement, 1), err};
+        lp_parser p = {lexer, lexer->arena, session, LP_NEW(lexer->arena, lp_sql_statement, 1), err};
         LP_TRY_ALLOC(p.statement && LP_PUSH(p.arena, out, p.statement), err);
         LP_TRY(parse_statement(&p));
         LP_TRY(check_allowed(&p, options));

@@ -30,13 +30,13 @@ typedef struct {
     lp_texts notices;
     void *details; /* the family's own */
     lp_status (*run)(lp_step *step, lp_error *err);
-} lp_statement;
+} lp_sql_statement;
 
 typedef struct {
     lp_lexer *lexer;
     lp_arena *arena;
     const lp_session *session;
-    lp_statement *statement;
+    lp_sql_statement *statement;
     lp_error *err;
 } lp_parser;
 
@@ -48,6 +48,7 @@ lp_status lp_parse_restore(lp_parser *p);
 lp_status lp_parse_rollback(lp_parser *p);
 lp_status lp_parse_fsck(lp_parser *p);
 lp_status lp_parse_alter(lp_parser *p);
+lp_status lp_parse_refresh_table(lp_parser *p);
 lp_status lp_parse_convert(lp_parser *p);
 lp_status lp_parse_call(lp_parser *p);
 lp_status lp_parse_describe(lp_parser *p);
@@ -101,6 +102,7 @@ void lp_parser_begin(lp_parser *p, const lp_operation *operation,
 
 /* Sets an argument of the request. A wrong value gets a caret at `offset`. */
 lp_status lp_parser_set(lp_parser *p, size_t offset, const char *parameter, const char *text);
+lp_status lp_parser_set_predicate(lp_parser *p, size_t offset, const char *parameter, const char *text);
 lp_status lp_parser_flag(lp_parser *p, const char *parameter);
 
 /* Each takes its part of the statement as the value of a parameter. */

@@ -9,7 +9,7 @@
 void lp_step_begin(lp_step *step)
 {
     static const char *const lists[] = {"columns", "rows", "warnings"};
-    const lp_statement *statement = step->statement;
+    const lp_sql_statement *statement = step->statement;
     lp_arena *arena = step->arena;
     step->request = statement->request;
     step->result = lp_json_object(arena);
@@ -43,17 +43,35 @@ static lp_session session_at(const lp_step *step)
     return session;
 }
 
+static lp_status open_target(lp_step *step, lp_error *err)
+{
+    const lp_session session = session_at(step);
+    return step->target.name ? LP_OK
+                             : lp_target_open(&session, step->place.table, &step->target, err);
+}
+
+lp_status lp_step_find_table(lp_step *step, lp_error *err)
+{
+    const lp_session session = session_at(step);
+    lp_whereabouts found;
+    LP_TRY(open_target(step, err));
+    LP_TRY(lp_target_locate(&session, &step->target, &step->scratch, &found, err));
+    return step->target.catalog && found.location ? LP_OK : lp_step_open_table(step, err);
+}
+
 lp_status lp_step_open_table(lp_step *step, lp_error *err)
 {
     const lp_session session = session_at(step);
-    lp_table *table;
+    const lp_dataset_request request = {.mode = LP_DATASET_CURRENT, .saves_nothing = true};
+    lp_open_dataset dataset = {0};
     if (step->table) {
         return LP_OK;
     }
-    LP_TRY(lp_target_open(&session, step->place.table, &step->target, err));
-    LP_TRY(lp_target_open_table(&session, &step->target, &table, err));
-    step->table = table;
-    return LP_OK;
+    LP_TRY(open_target(step, err));
+    const lp_status status = lp_dataset_open(&session, &step->target, &request, &dataset, err);
+    step->table = dataset.table;
+    lp_open_dataset_release(&dataset);
+    return status;
 }
 
 void lp_step_close_table(lp_step *step)
@@ -84,7 +102,7 @@ static void add_to_plan(lp_step *step, const lp_request *request, const lp_json 
                              request->arguments[i].text);
         }
     }
-    lp_json_set(arena, item, "result", lp_json_clone(arena, outcome));
+    lp_json_set(arena, item, "result", outcome ? lp_json_clone(arena, outcome) : lp_json_null(arena));
 }
 
 static lp_status dispatch(lp_step *step, lp_request *request, lp_json **outcome, lp_error *err)
@@ -110,6 +128,12 @@ lp_status lp_step_operate(lp_step *step, const lp_json **outcome, lp_error *err)
     lp_request request = step->request;
     lp_json *result = NULL;
     lp_step_close_table(step);
+    if (step->statement->explains && !lp_operation_parameter(request.operation, "dry_run")) {
+        LP_TRY(lp_request_set(&request, "table", step->place.table, err));
+        add_to_plan(step, &request, NULL);
+        *outcome = NULL;
+        return LP_OK;
+    }
     if (step->statement->explains) {
         LP_TRY(lp_request_set(&request, "dry_run", "true", err));
     } else if (lp_operation_parameter(request.operation, "yes")) {
@@ -125,6 +149,12 @@ lp_status lp_step_operate(lp_step *step, const lp_json **outcome, lp_error *err)
     }
     *outcome = result;
     return LP_OK;
+}
+
+lp_status lp_step_operate_quietly(lp_step *step, lp_error *err)
+{
+    const lp_json *outcome;
+    return lp_step_operate(step, &outcome, err);
 }
 
 static lp_json *append(lp_step *step, const char *list, lp_json *value)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ops/target.h"
+#include "ops/dataset.h"
 #include "sql/statement.h"
 
 /* Where a table is, as ops/target.h takes it. */
@@ -17,7 +17,7 @@ struct lp_step {
     const lp_session *session;
     const lp_sql_options *options;
     lp_sql_state *state;
-    const lp_statement *statement;
+    const lp_sql_statement *statement;
 
     lp_arena *arena; /* the result's */
     lp_arena scratch;
@@ -34,7 +34,13 @@ struct lp_step {
 void lp_step_begin(lp_step *step);
 void lp_step_end(lp_step *step);
 
-/* Opens the table at `step->place`, unless it is open. */
+/* LP_NOT_FOUND unless `step->place` holds a table. A folder of a catalog's is not listed. */
+lp_status lp_step_find_table(lp_step *step, lp_error *err);
+
+/*
+ * Opens the table at `step->place`, unless it is open. A folder is listed, but of the files that a
+ * refresh has seen only the changed ones are opened.
+ */
 lp_status lp_step_open_table(lp_step *step, lp_error *err);
 void lp_step_close_table(lp_step *step);
 
@@ -42,8 +48,14 @@ void lp_step_close_table(lp_step *step);
 lp_status lp_step_set_number(lp_step *step, const char *parameter, int64_t number, const char *unit,
                              lp_error *err);
 
-/* Runs the request on the table at `step->place`; under EXPLAIN, as a dry run. */
+/*
+ * Runs the request on the table at `step->place`. Under EXPLAIN it is a dry run; of an operation
+ * that has none, the outcome is NULL.
+ */
 lp_status lp_step_operate(lp_step *step, const lp_json **outcome, lp_error *err);
+
+/* For a statement that returns nothing. */
+lp_status lp_step_operate_quietly(lp_step *step, lp_error *err);
 
 void lp_step_warn(lp_step *step, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
