@@ -21,6 +21,10 @@ def complaint(lakepack, location):
     return error["message"]
 
 
+def refusal(lakepack, location):
+    return lakepack("describe", str(location), expect=3)["error"]["message"]
+
+
 @by_path
 def test_every_spelling_of_a_path_opens_the_table(lakepack, new_table, kind, tmp_path):
     table = filled(new_table(kind))
@@ -43,8 +47,8 @@ def test_delta_is_chosen_where_both_formats_are_present(lakepack, new_table):
 def test_a_path_in_or_around_a_table_points_to_it(lakepack, new_table, kind):
     table = filled(new_table(kind))
     for inner in (table.paths()[0], *(path for path in table.path.iterdir() if path.is_dir())):
-        assert f"name the table itself: {table.path}" in complaint(lakepack, inner)
-    assert f"it holds one: {table.path}" in complaint(lakepack, table.path.parent)
+        assert f"name the table itself: {table.path}" in refusal(lakepack, inner)
+    assert f"it holds one: {table.path}" in refusal(lakepack, table.path.parent)
 
 
 def test_what_is_no_table_is_described(lakepack, tmp_path):
@@ -53,7 +57,7 @@ def test_what_is_no_table_is_described(lakepack, tmp_path):
     folder.mkdir()
     assert "the folder is empty" in complaint(lakepack, folder)
     pq.write_table(ROWS, folder / "a.parquet")
-    assert "Parquet files, but neither" in complaint(lakepack, folder)
+    assert lakepack("describe", folder)["format"] == "folder"
     assert "is a file" in complaint(lakepack, folder / "a.parquet")
     (folder / "_delta_log").mkdir()
     assert "_delta_log folder holds no version" in complaint(lakepack, folder)
