@@ -11,6 +11,7 @@ result has the keys of its `--json` output as attributes.
 
 from lakepack._commands import (
     advise,
+    alter,
     auto,
     check,
     commit,
@@ -52,6 +53,7 @@ __all__ = [
     "Result",
     "UsageError",
     "advise",
+    "alter",
     "auto",
     "check",
     "commit",

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from lakepack import _options
-from lakepack._process import execute, private_file, run
+from lakepack._process import execute, private_file, run, spell
 from lakepack._results import Result
-from lakepack._tables import Table
+from lakepack._tables import Settings, Table
 
 Parcel = Result | Mapping[str, Any]
 
@@ -40,6 +40,15 @@ def vacuum(table: Table, **options: Unpack[_options.Vacuum]) -> Result:
 def layout(table: Table, **options: Unpack[_options.Layout]) -> Result:
     """Shows or changes a table's partitioning and clustering."""
     return run("layout", options, table)
+
+
+def alter(table: Table, **options: Unpack[_options.Alter]) -> Result:
+    """Sets or removes a table's properties, or changes its sort order."""
+    properties = options.get("set") or {}
+    keys = options.get("unset") or []
+    pairs = [f"{literal(key)} = {literal(value)}" for key, value in properties.items()]
+    removed = [literal(key) for key in ([keys] if isinstance(keys, str) else keys)]
+    return run("alter", {**options, "set": pairs or None, "unset": removed or None}, table)
 
 
 def history(table: Table, **options: Unpack[_options.History]) -> Result:
@@ -90,20 +99,46 @@ def plan(table: Table, **options: Unpack[_options.Plan]) -> Result:
     return run("plan", options, table)
 
 
-def work(tasks: Iterable[Parcel], **options: Unpack[_options.Common]) -> Result:
-    """Runs some tasks of a plan. The `results` are for `commit`."""
-    return run("work", options, stdin=json_lines(tasks))
+def work(
+    tasks: Iterable[Parcel], *, table: Table | None = None, **options: Unpack[_options.Common]
+) -> Result:
+    """Runs some tasks of a plan. The `results` are for `commit`, and `table` is as there."""
+    flags, settings = reach(table, options)
+    return run("work", flags, stdin=json_lines(tasks), settings=settings)
 
 
-def commit(plan: Parcel, results: Iterable[Parcel], **options: Unpack[_options.Commit]) -> Result:
-    """Puts the results of a plan into its table."""
+def commit(
+    plan: Parcel,
+    results: Iterable[Parcel],
+    *,
+    table: Table | None = None,
+    **options: Unpack[_options.Commit],
+) -> Result:
+    """Puts the results of a plan into its table.
+
+    A plan holds no secrets. If it was made from a table object, give that again as `table`.
+    """
+    flags, settings = reach(table, options)
     with private_file(json_lines([plan])) as path:
-        return run("commit", options, words=[path, "-"], stdin=json_lines(results))
+        return run("commit", flags, words=[path, "-"], stdin=json_lines(results), settings=settings)
 
 
 def version() -> str:
     """The binary's version, such as "1.2.3"."""
     return str(execute(["--version", "--json"]).lakepack_version)
+
+
+def reach(table: Table | None, options: Mapping[str, Any]) -> tuple[dict[str, Any], Settings]:
+    """For a command that takes no table, the flags and settings of the table object's catalog."""
+    settings = Settings(storage=dict(options.get("storage") or {}))
+    if table is not None:
+        settings.name(table)
+    catalog = options.get("catalog") or next(iter(settings.catalog), None)
+    return {**options, "catalog": catalog}, settings
+
+
+def literal(value: object) -> str:
+    return "'" + spell("", value).replace("'", "''") + "'"
 
 
 def json_lines(parcels: Iterable[Parcel]) -> str:

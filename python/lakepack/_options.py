@@ -9,7 +9,7 @@ from lakepack._results import Progress
 
 Size = int | str  # bytes, or with a unit: "256MB"
 Duration = timedelta | str  # "7d"
-Time = datetime | str  # UTC unless it has an offset
+Time = datetime | str  # a datetime needs a zone; text is UTC unless it has an offset
 Columns = str | Sequence[str]
 Place = str | PathLike[str]
 
@@ -33,12 +33,14 @@ class Describe(Common, total=False):
     partitions: bool
     keys: Columns | None
     version: int | None
+    max_age: Duration | None
     top: int | None
 
 
 class Files(Common, total=False):
     where: str | None
     version: int | None
+    max_age: Duration | None
 
 
 class Compaction(Common, total=False):
@@ -100,6 +102,7 @@ class Vacuum(Confirmed, total=False):
     drop_bookmarks: bool
     work_dir: Place | None
     force: bool
+    keep_strays: bool
     top: int | None
 
 
@@ -109,6 +112,13 @@ class Layout(Confirmed, total=False):
     cluster_by: Columns | None
     dynamic_partition: str | None
     keys: Columns | None
+
+
+class Alter(Common, total=False):
+    set: Mapping[str, object] | None
+    unset: str | Sequence[str] | None  # one key, or several
+    sort_order: Columns | None
+    dry_run: bool
 
 
 class History(Common, total=False):

@@ -10,10 +10,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime, timedelta
+from numbers import Integral
+from pathlib import Path
 from typing import IO, Any
 
 from lakepack._binary import find_binary
-from lakepack._errors import BY_EXIT_CODE, LakepackWarning, OutcomeUnknownError, UsageError
+from lakepack._errors import (
+    BY_EXIT_CODE,
+    FailedError,
+    LakepackWarning,
+    OutcomeUnknownError,
+    UsageError,
+)
 from lakepack._options import SIZES
 from lakepack._results import Progress, Result
 from lakepack._tables import Settings, Table
@@ -25,15 +33,18 @@ CALLER = 6
 def spell(name: str, value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, int) and name in SIZES:
+    if isinstance(value, Integral) and name in SIZES:
         return f"{value}B"
     if isinstance(value, timedelta):
         return f"{value // timedelta(milliseconds=1)}ms"
     if isinstance(value, datetime):
+        # Python takes it for local time and the binary for UTC; a guess could expire a version.
+        if value.utcoffset() is None:
+            raise UsageError(f"{name}: give the datetime a time zone, such as UTC", "usage")
         return value.isoformat()
     if isinstance(value, os.PathLike):
-        return os.fsdecode(os.path.abspath(value))
-    if isinstance(value, list | tuple):
+        return str(Path(value).absolute())
+    if isinstance(value, Sequence) and not isinstance(value, str):
         return ",".join(map(str, value))
     return str(value)
 
@@ -42,7 +53,7 @@ def flags_of(options: Mapping[str, Any]) -> list[str]:
     return [
         f"--{name.replace('_', '-')}={spell(name, value)}"
         for name, value in options.items()
-        if value is not None
+        if value is not None and value is not False
     ]
 
 
@@ -69,74 +80,90 @@ def run(
     stdin: str = "",
     settings: Settings | None = None,
 ) -> Result:
-    """A config file of the caller's takes the place of the settings that table objects bring."""
+    """`settings` gains those of the tables, so that a later command can reach them too."""
     flags = dict(options)
     progress = flags.pop("progress", None)
-    storage = flags.pop("storage", None) or {}
-    if storage and flags.get("config"):
-        raise UsageError("give storage settings either as storage= or in the config file", "usage")
     settings = settings or Settings()
-    settings.storage |= storage
+    settings.storage |= flags.pop("storage", None) or {}
+    if settings.storage and flags.get("config"):
+        raise UsageError("give storage settings either as storage= or in the config file", "usage")
     names = [settings.name(table) for table in tables]
-    config = config_text(settings)
+    config = config_text(Settings(storage=settings.storage))
 
     def start(*more: str) -> Result:
         arguments = [command, "--json", "--quiet", *flags_of(flags), *more, "--", *names, *words]
-        return execute(arguments, stdin, progress)
+        return execute(arguments, stdin, progress, settings.variables())
 
-    if config is None or flags.get("config"):
+    if config is None:
         return start()
     with private_file(config) as path:
         return start(f"--config={path}")
 
 
 def execute(
-    arguments: list[str], stdin: str = "", progress: Callable[[Progress], object] | None = None
+    arguments: list[str],
+    stdin: str = "",
+    progress: Callable[[Progress], object] | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> Result:
-    command = [str(find_binary()), *(["--json-progress"] if progress else []), *arguments]
+    # Progress is always asked for: if this process dies, the binary sees nobody read it, and stops.
+    command = [str(find_binary()), "--json-progress", *arguments]
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
         given.write(stdin.encode())
         given.seek(0)
         # In a session of its own Ctrl-C reaches it once, from here: a second signal would kill it.
         with subprocess.Popen(
-            command, stdin=given, stdout=output, stderr=subprocess.PIPE, start_new_session=True
+            command,
+            stdin=given,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env={**os.environ, **(variables or {})},
+            start_new_session=True,
         ) as process:
             assert process.stderr is not None
             try:
                 messages = follow(process.stderr, progress)
             except BaseException:
-                process.send_signal(signal.SIGINT)
-                process.communicate()
+                stop(process)
                 raise
         output.seek(0)
         return interpret(process.returncode, output.read(), messages)
 
 
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Lets it delete what it had not committed, unless a second Ctrl-C ends the wait."""
+    try:
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    finally:
+        process.kill()
+
+
 def follow(stderr: IO[bytes], progress: Callable[[Progress], object] | None) -> str:
+    """Reports progress until the binary ends, and gives whatever else it said."""
     messages = []
     for line in stderr:
-        if progress and line.startswith(b'{"phase":'):
+        if not line.startswith(b'{"phase":'):
+            messages.append(line.decode(errors="replace"))
+        elif progress is not None:
             fields = json.loads(line)
             progress(Progress(fields["phase"], fields["bytes_done"], fields["bytes_total"]))
-        else:
-            messages.append(line.decode(errors="replace"))
     return "".join(messages).strip()
 
 
 def interpret(exit_code: int, output: bytes, messages: str) -> Result:
+    # Killed, it may have committed first.
+    failure = OutcomeUnknownError if exit_code < 0 else BY_EXIT_CODE.get(exit_code, FailedError)
+    how = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
     try:
         fields = json.loads(output)
     except ValueError:
-        how = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
-        # Killed, it may have committed first.
-        kind = (
-            OutcomeUnknownError if exit_code < 0 else BY_EXIT_CODE.get(exit_code, BY_EXIT_CODE[1])
-        )
-        raise kind(f"lakepack ended with {how} and no result. {messages}".strip()) from None
+        code = "outcome_unknown" if exit_code < 0 else "io"
+        message = f"lakepack ended with {how} and no result. {messages}".strip()
+        raise failure(message, code) from None
+    if exit_code != 0:
+        error = fields.get("error") or {"message": messages or how, "code": "io"}
+        raise failure(error["message"], error["code"], Result(fields))
     for warning in fields.get("warnings", ()):
         warnings.warn(warning, LakepackWarning, stacklevel=CALLER)
-    if exit_code != 0:
-        error = fields.get("error") or {"message": messages, "code": "io"}
-        kind = BY_EXIT_CODE.get(exit_code, BY_EXIT_CODE[1])
-        raise kind(error["message"], error["code"], Result(fields))
     return Result(fields)

@@ -1,6 +1,6 @@
 """What a command gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +8,22 @@ from typing import Any
 class Result:
     """A JSON object, whose keys are attributes too: `result.files_added`, `result["files_added"]`.
 
-    Objects within it, and within its lists, are results as well.
+    Objects within it, and within its lists, are results as well. It is no Mapping, whose methods
+    would hide the keys `keys` and `values`.
     """
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
         self._fields = dict(fields)
+        self._wrapped: dict[str, Any] = {}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain dictionaries and lists, as `json.dumps` takes them."""
         return self._fields
 
     def __getitem__(self, key: str) -> Any:
-        return _wrap(self._fields[key])
+        if key not in self._wrapped:
+            self._wrapped[key] = _wrap(self._fields[key])
+        return self._wrapped[key]
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._fields:
@@ -28,6 +32,12 @@ class Result:
 
     def __contains__(self, key: str) -> bool:
         return key in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
 
     def __dir__(self) -> list[str]:
         return [*self._fields, "to_dict"]

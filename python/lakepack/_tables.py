@@ -3,17 +3,20 @@
 Neither library is imported: a table is known by its attributes.
 """
 
+import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 from urllib.parse import unquote, urlsplit
+
+from lakepack._errors import UsageError
 
 
 @runtime_checkable
 class IcebergTable(Protocol):
     catalog: Any
-
     io: Any
 
     def name(self) -> tuple[str, ...]: ...
@@ -69,21 +72,22 @@ GCS_OPTIONS = {
     "application_credentials": "gcs.credentials-file",
 }
 STORAGE_OPTIONS = {"s3": S3_OPTIONS, "ab": AZURE_OPTIONS, "az": AZURE_OPTIONS, "gs": GCS_OPTIONS}
+STORAGE_FAMILIES = ("s3.", "sts.", "client.", "adls.", "gcs.", "hdfs.")
 
 
 @dataclass
 class Settings:
-    """What the binary must be told to reach some tables: a config file's two sections."""
+    """What the binary must be told to reach some tables: catalogs, and storage settings."""
 
     catalog: dict[str, dict[str, str]] = field(default_factory=dict)
     storage: dict[str, str] = field(default_factory=dict)
 
     def name(self, table: Table) -> str:
-        """The table's argument. Its own settings are added, under those that are there."""
+        """The table's argument. A table object's own settings are added, as a catalog."""
         if isinstance(table, str):
             return table
         if isinstance(table, os.PathLike):
-            return os.path.abspath(table)
+            return str(Path(table).absolute())
         if isinstance(table, IcebergTable):
             return self._name_iceberg(table)
         if isinstance(table, DeltaTable):
@@ -93,31 +97,61 @@ class Settings:
             f"not {type(table).__name__}"
         )
 
+    def variables(self) -> dict[str, str]:
+        """The catalogs, as an environment. There, a key that only pyiceberg knows is no error."""
+        return {
+            f"PYICEBERG_CATALOG__{name}__{key}": value
+            for name, catalog in self.catalog.items()
+            for key, value in catalog.items()
+        }
+
+    def _add_catalog(self, settings: dict[str, str]) -> str:
+        """Under its own name, a configured catalog of that name could be taken for it."""
+        identity = [settings.get(key) for key in ("type", "uri", "warehouse", "catalog-name")]
+        name = "python-" + hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
+        if self.catalog.get(name, settings | self.storage) != settings | self.storage:
+            name += f"-{len(self.catalog)}"
+        self.catalog[name] = settings | self.storage
+        return name
+
+    def _name_location(self, location: str, storage: dict[str, str]) -> str:
+        """A location gets the settings of the catalog whose warehouse it is."""
+        location = location.rstrip("/")
+        if storage:
+            self._add_catalog(storage | {"type": "warehouse", "warehouse": location})
+        return location
+
     def _name_iceberg(self, table: IcebergTable) -> str:
         classes = (ancestor.__name__ for ancestor in type(table.catalog).__mro__)
         kind = next((CATALOG_TYPES[name] for name in classes if name in CATALOG_TYPES), None)
         if kind is None:
-            self.storage = _texts(table.io.properties) | self.storage
-            return table.location()
-        self.catalog[table.catalog.name] = _texts(table.catalog.properties) | {"type": kind}
-        return ".".join([table.catalog.name, *map(_quoted, table.name())])
+            held = _texts(table.io.properties)
+            storage = {key: held[key] for key in held if key.startswith(STORAGE_FAMILIES)}
+            return self._name_location(table.location(), storage)
+        own = {"type": kind, "catalog-name": table.catalog.name}
+        catalog = self._add_catalog(_texts(table.catalog.properties) | own)
+        return ".".join([catalog, *map(_quoted, table.name())])
 
     def _name_delta(self, table: DeltaTable) -> str:
         url = urlsplit(table.table_uri)
+        if not url.scheme:
+            return table.table_uri
         known = STORAGE_OPTIONS.get(url.scheme[:2], {})
+        storage = {}
         for key, value in (getattr(table, "_storage_options", None) or {}).items():
             option = key.lower()
             for prefix in ("aws_", "azure_", "google_", "storage_"):
                 option = option.removeprefix(prefix)
             if option in known:
-                self.storage.setdefault(known[option], value)
-        if not url.scheme:
-            return table.table_uri
-        return unquote(url.path if url.scheme == "file" else table.table_uri)
+                storage[known[option]] = value
+        location = url.path if url.scheme == "file" else table.table_uri
+        return self._name_location(unquote(location), storage)
 
 
 def _quoted(part: str) -> str:
-    return part if part.isidentifier() else "`" + part.replace("`", "``") + "`"
+    if set(part) & set("*?/"):
+        raise UsageError(f"the name {part!r} would be read as a pattern or a path", "usage")
+    return "`" + part.replace("`", "``") + "`" if "." in part else part
 
 
 def _texts(properties: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -74,7 +74,8 @@ static lp_status run(const lp_command_line *line, lp_store *(*wrap_store)(lp_sto
     lp_context context = {0};
     lp_config config;
     lp_session session = {.context = &context, .config = &config, .rows = &printer->sink};
-    lp_progress_bar bar = {.as_json = line->globals.arguments[LP_GLOBAL_JSON_PROGRESS].number};
+    lp_progress_bar bar = {.as_json = line->globals.arguments[LP_GLOBAL_JSON_PROGRESS].number,
+                           .cancelled = &context.cancelled};
     lp_arena arena = {0};
     lp_json *result = NULL;
     lp_error err;

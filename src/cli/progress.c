@@ -1,5 +1,6 @@
 #include "cli/progress.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -101,6 +102,12 @@ static bool wait_for_tick(lp_progress_bar *bar)
     return !stopping;
 }
 
+static bool has_lost_reader(void)
+{
+    struct pollfd errors = {.fd = STDERR_FILENO};
+    return poll(&errors, 1, 0) == 1 && (errors.revents & POLLERR);
+}
+
 /* The last state is always told, so that even the quickest command gives one line. */
 static void *follow_as_json(void *argument)
 {
@@ -109,6 +116,9 @@ static void *follow_as_json(void *argument)
     for (bool goes_on = true; goes_on;) {
         goes_on = wait_for_tick(bar);
         write_json(bar->progress, last);
+        if (bar->cancelled && has_lost_reader()) {
+            atomic_store(bar->cancelled, true);
+        }
     }
     return NULL;
 }
@@ -136,6 +146,7 @@ void lp_progress_bar_start(lp_progress_bar *bar, lp_progress *progress)
         return;
     }
     *bar = (lp_progress_bar){.as_json = bar->as_json,
+                             .cancelled = bar->cancelled,
                              .progress = progress,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .stop_asked = PTHREAD_COND_INITIALIZER};

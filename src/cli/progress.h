@@ -9,7 +9,8 @@
 
 /* Zero is a bar that is not shown. */
 typedef struct {
-    bool as_json; /* a line for each change, for programs, in place of the bar */
+    bool as_json;           /* a line for each change, for programs, in place of the bar */
+    atomic_bool *cancelled; /* set when nobody is left to read those lines; may be NULL */
     lp_progress *progress;
     pthread_t thread;
     pthread_mutex_t lock;
