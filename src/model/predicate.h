@@ -5,9 +5,10 @@
  * are immutable, live in the arena that they were given, and may be used from several threads.
  *
  * The language: = == != <> < <= > >= <=> between a column and a value, [NOT] IN, [NOT] BETWEEN,
- * [NOT] LIKE, IS [NOT] NULL, AND, OR, NOT and parentheses. A column may be nested: device.os. A
- * value is a number, 'text', TRUE, FALSE, NULL, X'00ff', DATE '..', TIME '..', TIMESTAMP '..',
- * current_date or current_timestamp (in UTC); a time may be moved by + or - INTERVAL 7 DAYS.
+ * [NOT] LIKE, IS [NOT] NULL, AND, OR, NOT and parentheses. A column may be nested, as device.os,
+ * or taken by its day, as date(ts). A value is a number, 'text', TRUE, FALSE, NULL, X'00ff',
+ * DATE '..', TIME '..', TIMESTAMP '..', current_date or current_timestamp (in UTC); a time may be
+ * moved by + or - INTERVAL 7 DAYS.
  */
 #pragma once
 

@@ -9,6 +9,8 @@
 #include "model/predicate_tree.h"
 
 #include "base/ascii.h"
+#include "base/calendar.h"
+#include "base/iso8601.h"
 
 typedef struct {
     const char *symbol;
@@ -43,7 +45,44 @@ static lp_status add_operand(lp_lexer *lexer, lp_predicate *parent, lp_predicate
     LP_TRY_ALLOC(*out = LP_NEW(lexer->arena, lp_predicate, 1), err);
     LP_TRY_ALLOC(LP_PUSH(lexer->arena, &parent->operands, *out), err);
     (*out)->column = parent->column;
+    (*out)->by_day = parent->by_day;
     return LP_OK;
+}
+
+static lp_status add_limit(lp_lexer *lexer, lp_condition_kind kind, lp_int128 nanos,
+                           lp_predicate *range, lp_error *err)
+{
+    const lp_literal limit = {LP_LITERAL_DATE, .bytes = lp_cursor_of_text(""), .nanos = nanos};
+    lp_predicate *node;
+    LP_TRY(add_operand(lexer, range, &node, err));
+    node->kind = kind;
+    node->inclusive = kind == LP_CONDITION_ABOVE;
+    return LP_PUSH(lexer->arena, &node->literals, limit) ? LP_OK : lp_no_memory(err);
+}
+
+/* date(ts) = d is ts >= d AND ts < d + 1, which partitions and statistics can answer. */
+static lp_status compare_day(lp_lexer *lexer, comparison how, lp_literal day, lp_predicate *node,
+                             lp_error *err)
+{
+    const bool is_time = day.kind == LP_LITERAL_TEXT
+                             ? lp_iso_parse_timestamp(lp_cursor_trim(day.bytes), &day.nanos)
+                             : day.kind == LP_LITERAL_DATE || day.kind == LP_LITERAL_TIMESTAMP;
+    if (!is_time || day.nanos % LP_NANOS_PER_DAY != 0 || how.kind == LP_CONDITION_LIKE) {
+        return lp_lexer_fail(lexer, lexer->tokens.items[lexer->next - 1].offset, err,
+                             "expected a comparison with a date");
+    }
+    const lp_int128 next_day = day.nanos + LP_NANOS_PER_DAY;
+    lp_predicate *range;
+    node->kind = LP_CONDITION_ANY_OF; /* IN adds a range for each of its days */
+    node->negated = how.negated;
+    LP_TRY(add_operand(lexer, node, &range, err));
+    range->kind = LP_CONDITION_ALL_OF;
+    if (how.kind == LP_CONDITION_IN) {
+        LP_TRY(add_limit(lexer, LP_CONDITION_ABOVE, day.nanos, range, err));
+        return add_limit(lexer, LP_CONDITION_BELOW, next_day, range, err);
+    }
+    const bool divides_after_day = how.inclusive == (how.kind == LP_CONDITION_BELOW);
+    return add_limit(lexer, how.kind, divides_after_day ? next_day : day.nanos, range, err);
 }
 
 static lp_status compare_with(lp_lexer *lexer, comparison how, lp_literal literal,
@@ -60,6 +99,9 @@ static lp_status compare_with(lp_lexer *lexer, comparison how, lp_literal litera
         present->kind = LP_CONDITION_IS_NULL;
         present->negated = true;
         LP_TRY(add_operand(lexer, node, &node, err));
+    }
+    if (node->by_day) {
+        return compare_day(lexer, how, literal, node, err);
     }
     node->kind = how.kind;
     node->inclusive = how.inclusive;
@@ -163,9 +205,26 @@ static lp_status read_condition(lp_lexer *lexer, lp_predicate *node, lp_error *e
     return LP_OK;
 }
 
+/* date(ts), to_date(ts) or CAST(ts AS DATE). */
+static lp_status read_day_of_column(lp_lexer *lexer, lp_predicate *node, lp_error *err)
+{
+    const bool is_cast = lp_token_is(lp_lexer_take(lexer), "CAST");
+    node->by_day = true;
+    LP_TRY(lp_lexer_expect(lexer, "(", err));
+    LP_TRY(lp_lexer_take_path(lexer, &node->column, err));
+    LP_TRY(is_cast ? lp_lexer_expect(lexer, "AS", err) : LP_OK);
+    LP_TRY(is_cast ? lp_lexer_expect(lexer, "DATE", err) : LP_OK);
+    return lp_lexer_expect(lexer, ")", err);
+}
+
 static lp_status read_column(lp_lexer *lexer, lp_predicate *node, lp_error *err)
 {
     const lp_token *start = lp_lexer_peek(lexer, 0);
+    if (lp_token_is(lp_lexer_peek(lexer, 1), "(") && !lp_literal_is_next(lexer) &&
+        (lp_token_is(start, "date") || lp_token_is(start, "to_date") ||
+         lp_token_is(start, "CAST"))) {
+        return read_day_of_column(lexer, node, err);
+    }
     if (!lp_token_is_name(start) || lp_literal_is_next(lexer) || lp_token_is(start, "AND") ||
         lp_token_is(start, "OR")) {
         return lp_lexer_expected(lexer, "a column", err);

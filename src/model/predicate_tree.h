@@ -31,6 +31,7 @@ struct lp_predicate {
     LP_LIST(const lp_predicate *) operands;
 
     lp_texts column;
+    bool by_day; /* while parsing: it is date(column) that is compared */
     LP_LIST(lp_literal) literals;
     bool inclusive; /* below and above: or equal */
     uint8_t escape; /* like */

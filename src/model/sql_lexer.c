@@ -60,6 +60,14 @@ static size_t end_of_line(const lp_lexer *lexer, size_t at)
     return at;
 }
 
+/* Dremio's // must stand apart, so that a bare URL is no comment. */
+static bool starts_line_comment(const lp_lexer *lexer, size_t at)
+{
+    return looking_at(lexer, at, "--") ||
+           (looking_at(lexer, at, "//") &&
+            (at == 0 || lp_is_space(byte_at(lexer, at - 1)) || byte_at(lexer, at - 1) == ';'));
+}
+
 static lp_status skip_blanks(const lp_lexer *lexer, size_t *at, lp_error *err)
 {
     for (;;) {
@@ -67,7 +75,7 @@ static lp_status skip_blanks(const lp_lexer *lexer, size_t *at, lp_error *err)
         const uint32_t character = character_at(lexer, *at, &length);
         if (lp_is_space((int)character) || character == NO_BREAK_SPACE) {
             *at += length;
-        } else if (looking_at(lexer, *at, "--")) {
+        } else if (starts_line_comment(lexer, *at)) {
             *at = end_of_line(lexer, *at);
         } else if (looking_at(lexer, *at, "/*")) {
             const lp_cursor body = rest_from(lexer, *at + 2);
@@ -126,16 +134,26 @@ static size_t end_of_symbol(const lp_lexer *lexer, size_t at)
     return at + (byte_at(lexer, at) > ' ' && byte_at(lexer, at) < 0x7f);
 }
 
+/* Whether the two bytes at `at` stand for the second. */
+static bool is_escape(const lp_lexer *lexer, size_t at, uint8_t quote)
+{
+    const uint8_t next = byte_at(lexer, at + 1);
+    if (byte_at(lexer, at) == '\\') {
+        return lexer->is_in_call && quote != '`' && (next == '\'' || next == '"' || next == '\\');
+    }
+    return byte_at(lexer, at) == quote && next == quote;
+}
+
 static lp_status scan_quoted(const lp_lexer *lexer, size_t *at, lp_token *token, lp_error *err)
 {
     const uint8_t quote = byte_at(lexer, *at);
     const size_t start = *at + 1;
     size_t end = start;
-    while (byte_at(lexer, end) != quote || byte_at(lexer, end + 1) == quote) {
+    while (byte_at(lexer, end) != quote || is_escape(lexer, end, quote)) {
         if (byte_at(lexer, end) == 0) {
             return lp_lexer_fail(lexer, *at, err, "this quote is never closed");
         }
-        end += byte_at(lexer, end) == quote ? 2 : 1;
+        end += 1 + is_escape(lexer, end, quote);
     }
     const lp_cursor body = lp_cursor_of(lexer->source.data + start, end - start);
     if (!lp_utf8_is_valid(body)) {
@@ -144,7 +162,8 @@ static lp_status scan_quoted(const lp_lexer *lexer, size_t *at, lp_token *token,
     char *text = lp_arena_copy(lexer->arena, body);
     LP_TRY_ALLOC(text, err);
     size_t length = 0;
-    for (size_t i = 0; i < body.len; i += body.data[i] == quote ? 2 : 1) {
+    for (size_t i = 0; i < body.len; i++) {
+        i += is_escape(lexer, start + i, quote);
         text[length++] = (char)body.data[i];
     }
     text[length] = '\0';
@@ -202,6 +221,15 @@ static lp_status scan_token(const lp_lexer *lexer, size_t *at, lp_token *token, 
     return reject_character(lexer, *at, err);
 }
 
+/* Whether the newest tokens are CALL, a name and a dot. */
+static bool has_begun_call(const lp_lexer *lexer)
+{
+    const size_t count = lexer->tokens.count;
+    const lp_token *end = lexer->tokens.items + count;
+    return count >= 3 && lp_token_is(end - 3, "CALL") && lp_token_is_name(end - 2) &&
+           lp_token_is(end - 1, ".");
+}
+
 lp_status lp_lexer_start(lp_lexer *lexer, lp_cursor source, lp_arena *arena, lp_error *err)
 {
     *lexer = (lp_lexer){
@@ -218,6 +246,7 @@ lp_status lp_lexer_start(lp_lexer *lexer, lp_cursor source, lp_arena *arena, lp_
             return lp_lexer_fail(lexer, statement, err, "this statement is longer than 1 MB");
         }
         LP_TRY_ALLOC(LP_PUSH(arena, &lexer->tokens, token), err);
+        lexer->is_in_call = !ends_statement && (lexer->is_in_call || has_begun_call(lexer));
     } while (token.kind != LP_TOKEN_END);
     return LP_OK;
 }

@@ -1,8 +1,9 @@
 /*
  * sql_lexer.h: SQL text as tokens, and a parser's place among them.
  *
- * It takes both kinds of comment, any letter case, a byte-order mark and CRLF. A quote is written
- * twice inside its own kind of quoting; a backslash is an ordinary character.
+ * It takes every dialect's comments, any letter case, a byte-order mark and CRLF. A quote is
+ * written twice inside its own kind of quoting. A backslash is an ordinary character, except before
+ * a quote or a backslash in a CALL's text, where Spark's scripts use it as an escape.
  */
 #pragma once
 
@@ -33,7 +34,8 @@ typedef struct {
     LP_LIST(lp_token) tokens;
     size_t next;
     int depth;
-    int64_t now_ms; /* one instant for the whole text */
+    bool is_in_call; /* while splitting */
+    int64_t now_ms;  /* one instant for the whole text */
 } lp_lexer;
 
 /* Splits the whole source. LP_USAGE for what is no token, and for too long a statement. */

@@ -330,6 +330,15 @@ static void truncate_to(lp_literal *time, const interval_unit *unit)
     }
 }
 
+bool lp_literal_truncate(lp_literal *time, lp_cursor unit)
+{
+    const interval_unit *found = find_unit(unit);
+    if (found) {
+        truncate_to(time, found);
+    }
+    return found != NULL;
+}
+
 static void cast_to(lp_literal *time, bool to_date)
 {
     time->kind = to_date ? LP_LITERAL_DATE : LP_LITERAL_TIMESTAMP;

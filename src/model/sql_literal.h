@@ -33,6 +33,9 @@ bool lp_literal_is_next(const lp_lexer *lexer);
  */
 lp_status lp_literal_read(lp_lexer *lexer, lp_literal *out, lp_error *err);
 
+/* As date_trunc. False if there is no such unit. */
+bool lp_literal_truncate(lp_literal *time, lp_cursor unit);
+
 /* The value of a type that is nearest to a constant, and on which side of it the constant is. */
 typedef struct {
     lp_value value;

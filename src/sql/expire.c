@@ -8,13 +8,18 @@
 #include "sql/expire.h"
 #include "sql/guard.h"
 
-static const lp_guard DREMIO_EXPIRY = {"Dremio", .floor = -1};
-static const lp_guard DREMIO_ORPHANS = {"Dremio", true, 0, LP_HOURS(72), true, -1};
-static const lp_guard SPARK_EXPIRY = {"Spark", .usual_ms = LP_HOURS(120), .floor = -1};
-static const lp_guard SPARK_ORPHANS = {"Spark", true, LP_HOURS(72), LP_HOURS(24), .floor = -1};
-static const lp_guard TRINO_EXPIRY = {"Trino", .least_ms = LP_HOURS(168), .floor = LP_FLOOR_EXPIRY};
-static const lp_guard TRINO_ORPHANS = {"Trino", true, 0, LP_HOURS(168), .floor = LP_FLOOR_ORPHANS};
-static const lp_guard TRINO_VACUUM = {"Trino", .least_ms = LP_HOURS(168), .floor = LP_FLOOR_VACUUM};
+static const lp_guard DREMIO_EXPIRY = {.dialect = "Dremio"};
+static const lp_guard DREMIO_ORPHANS = {"Dremio", .is_for_orphans = true, .least_ms = LP_HOURS(72),
+                                        .raises = true};
+static const lp_guard SPARK_EXPIRY = {"Spark", .usual_ms = LP_HOURS(120)};
+static const lp_guard SPARK_ORPHANS = {"Spark", .is_for_orphans = true, .usual_ms = LP_HOURS(72),
+                                       .least_ms = LP_HOURS(24)};
+static const lp_guard TRINO_EXPIRY = {"Trino", .least_ms = LP_HOURS(168),
+                                      .floor = LP_SETTING_EXPIRY_FLOOR};
+static const lp_guard TRINO_ORPHANS = {"Trino", .is_for_orphans = true, .least_ms = LP_HOURS(168),
+                                       .floor = LP_SETTING_ORPHANS_FLOOR};
+static const lp_guard TRINO_VACUUM = {"Trino", .least_ms = LP_HOURS(168),
+                                      .floor = LP_SETTING_VACUUM_FLOOR};
 
 typedef struct {
     const lp_guard *guard;
@@ -28,13 +33,16 @@ static lp_status begin(lp_parser *p, const lp_guard *guard,
     LP_TRY_ALLOC(*out = p->statement->details = LP_NEW(p->arena, cleanup, 1), p->err);
     (*out)->guard = guard;
     lp_parser_begin(p, &lp_vacuum_operation, run);
-    return lp_parser_set(p, 0, "only", guard->is_for_orphans ? "orphans" : "expired");
+    return guard == &TRINO_VACUUM
+               ? LP_OK
+               : lp_parser_set(p, 0, "only", guard->is_for_orphans ? "orphans" : "expired");
 }
 
 static lp_status clean(lp_step *step, const lp_json **outcome, lp_error *err)
 {
     const cleanup *wish = step->statement->details;
     LP_TRY(lp_guard_apply(step, wish->guard, &wish->cutoff, err));
+    LP_TRY(wish->guard == &TRINO_VACUUM ? lp_guard_spare_orphans(step, err) : LP_OK);
     return lp_step_operate(step, outcome, err);
 }
 

@@ -13,7 +13,8 @@ static bool may_force(const lp_step *step)
 
 static bool is_lifted(const lp_step *step)
 {
-    return step->options->force || step->state->skips_retention_check;
+    const lp_argument *check = &step->state->settings[LP_SETTING_RETENTION_CHECK];
+    return step->options->force || (check->given && !check->number);
 }
 
 /* A dialect's shorter retention is no leave to delete what a converted table never named. */
@@ -36,25 +37,48 @@ static lp_status set_age(lp_step *step, const lp_guard *guard, int64_t age_ms, l
                               err);
 }
 
-static lp_status set_usual_age(lp_step *step, const lp_guard *guard, lp_error *err)
+static lp_status find_table_retention(lp_step *step, int64_t *out_ms, lp_error *err)
 {
     lp_retention_rules rules = {.retain_ms = LP_UNKNOWN};
-    if (guard->usual_ms == 0 || !may_force(step)) {
-        return LP_OK;
-    }
-    if (!guard->is_for_orphans) {
-        LP_TRY(lp_step_open_table(step, err));
-        LP_TRY(step->table->ops->retention(step->table, &rules, err));
-    }
-    return rules.retain_ms == LP_UNKNOWN ? set_age(step, guard, guard->usual_ms, err) : LP_OK;
+    LP_TRY(lp_step_open_table(step, err));
+    lp_table *table = step->table;
+    /* A folder has no properties, and answers only once it is claimed. */
+    LP_TRY(table->swaps_files ? LP_OK : table->ops->retention(table, &rules, err));
+    *out_ms = rules.retain_ms;
+    return LP_OK;
+}
+
+lp_status lp_guard_spare_orphans(lp_step *step, lp_error *err)
+{
+    const lp_argument *asked = lp_request_get(&step->request, "retain");
+    int64_t retain_ms = asked->number;
+    LP_TRY(asked->given ? LP_OK : find_table_retention(step, &retain_ms, err));
+    return retain_ms > LP_HOURS(168) ? lp_step_set_number(step, "orphan_age", retain_ms, "ms", err)
+                                     : LP_OK;
+}
+
+static int64_t least_age(const lp_step *step, const lp_guard *guard)
+{
+    const lp_argument *floor = &step->state->settings[guard->floor];
+    return floor->given ? floor->number : guard->least_ms;
+}
+
+/* A table may ask for less than the dialect's default, but not for less than its guard. */
+static lp_status set_usual_age(lp_step *step, const lp_guard *guard, lp_error *err)
+{
+    int64_t tables_ms = LP_UNKNOWN;
+    LP_TRY(guard->is_for_orphans ? LP_OK : find_table_retention(step, &tables_ms, err));
+    const int64_t vacuums_ms = tables_ms == LP_UNKNOWN ? LP_HOURS(168) : tables_ms;
+    const bool has_own = tables_ms == LP_UNKNOWN && guard->usual_ms > 0 && may_force(step);
+    const int64_t least_ms = LP_MAX(guard->least_ms, least_age(step, guard));
+    const int64_t age_ms = LP_MAX(has_own ? guard->usual_ms : vacuums_ms, least_ms);
+    return age_ms == vacuums_ms ? LP_OK : set_age(step, guard, age_ms, err);
 }
 
 static lp_status set_cutoff(lp_step *step, const lp_guard *guard, const lp_cutoff *cutoff,
                             lp_error *err)
 {
-    const bool is_set = guard->floor >= 0 && step->state->floors[guard->floor].is_set;
-    const int64_t least_ms =
-        is_set ? step->state->floors[guard->floor].milliseconds : guard->least_ms;
+    const int64_t least_ms = least_age(step, guard);
     const int64_t age_ms =
         cutoff->has_age ? cutoff->age_ms : LP_MAX(lp_clock_now_ms() - cutoff->time.number, 0);
     char asked[LP_UNIT_TEXT_SIZE];

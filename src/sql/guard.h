@@ -13,8 +13,8 @@ typedef struct {
     bool is_for_orphans;
     int64_t usual_ms; /* unless the statement, or for expiry the table, says; zero for vacuum's */
     int64_t least_ms;
-    bool raises; /* a shorter age becomes the least, and is not refused */
-    int floor;   /* the lp_sql_floor that replaces the least, or -1 */
+    bool raises;          /* a shorter age becomes the least, and is not refused */
+    lp_sql_setting floor; /* replaces the least */
 } lp_guard;
 
 /* A statement's limit. Zero is none given. */
@@ -27,6 +27,9 @@ typedef struct {
 /* Puts the cutoff in the step's request, and lets it past vacuum's own guard. */
 lp_status lp_guard_apply(lp_step *step, const lp_guard *guard, const lp_cutoff *cutoff,
                          lp_error *err);
+
+/* Delta's vacuum spares a file that no version names for the whole retention, too. */
+lp_status lp_guard_spare_orphans(lp_step *step, lp_error *err);
 
 /* For a statement whose guard is vacuum's: lifts it if the user has asked for that. */
 lp_status lp_guard_lift_if_asked(lp_step *step, lp_error *err);

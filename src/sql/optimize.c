@@ -185,6 +185,22 @@ static lp_status run_delta(lp_step *step, lp_error *err)
     return LP_OK;
 }
 
+/* Delta's maximum is the size that it aims at. */
+static lp_status run_delta_as_set(lp_step *step, lp_error *err)
+{
+    const lp_argument *min = &step->state->settings[LP_SETTING_MIN_FILE_SIZE];
+    const lp_argument *max = &step->state->settings[LP_SETTING_MAX_FILE_SIZE];
+    if (max->given) {
+        LP_TRY(lp_step_set_number(step, "target_size", max->number, "B", err));
+    }
+    if (min->given) {
+        LP_TRY(lp_step_set_number(step, "min_size",
+                                  max->given ? LP_MIN(min->number, max->number) : min->number, "B",
+                                  err));
+    }
+    return run_delta(step, err);
+}
+
 lp_status lp_parse_optimize(lp_parser *p)
 {
     const bool is_dremio = lp_parser_accept(p, "TABLE");
@@ -192,7 +208,7 @@ lp_status lp_parse_optimize(lp_parser *p)
     if (is_dremio || lp_token_is(lp_lexer_peek(p->lexer, 0), "REWRITE")) {
         return parse_dremio(p);
     }
-    lp_parser_begin(p, &lp_optimize_operation, run_delta);
+    lp_parser_begin(p, &lp_optimize_operation, run_delta_as_set);
     LP_TRY(lp_parser_accept(p, "FULL") ? lp_parser_flag(p, "all") : LP_OK);
     LP_TRY(lp_parser_accept(p, "WHERE") ? lp_parser_predicate(p, "where") : LP_OK);
     if (lp_parser_accept(p, "ZORDER")) {

@@ -175,8 +175,9 @@ lp_status lp_parser_set_predicate(lp_parser *p, size_t offset, const char *param
                                   const char *text)
 {
     if (strstr(text, "${")) {
-        return lp_lexer_fail(p->lexer, offset, p->err,
-                             "${variables} are not substituted; expand them first, as envsubst does");
+        return lp_lexer_fail(
+            p->lexer, offset, p->err,
+            "${variables} are not substituted; expand them first, as envsubst does");
     }
     if (strcasestr(text, "\"$file_modified_time\"") || strcasestr(text, "\"$path\"")) {
         return lp_parser_lacks(p, offset, "selecting by \"$file_modified_time\" or \"$path\"");

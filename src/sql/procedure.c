@@ -194,6 +194,11 @@ static lp_status invoke(lp_parser *p, const lp_procedure *const *known, bool nee
         lp_suggestion_offer(&nearest, (*known++)->name);
     }
     const lp_procedure *procedure = *known;
+    if (!procedure && strcasecmp(name->text, "rewrite_position_delete_files") == 0) {
+        return lp_lexer_fail(
+            p->lexer, name->offset, p->err,
+            "unsupported procedure; REORG TABLE t APPLY (PURGE) applies the deletes instead");
+    }
     if (!procedure) {
         return reject_name(p, name, "or unsupported procedure", &nearest);
     }

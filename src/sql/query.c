@@ -78,6 +78,14 @@ static lp_status read_table_function(translator *t, lp_query_source *out)
     }
     const lp_token *table = lp_lexer_take(t->lexer);
     LP_TRY(lp_parser_name_in(p, table->text, table->offset, &out->table));
+    if (out->kind == &lp_files_table) {
+        LP_TRY_ALLOC(out->amendment = lp_arena_format(
+                         p->arena,
+                         "UPDATE %s SET content = CASE content WHEN 0 THEN 'DATA' "
+                         "WHEN 1 THEN 'POSITION_DELETES' ELSE 'EQUALITY_DELETES' END",
+                         out->name),
+                     p->err);
+    }
     return lp_parser_expect(p, ") )");
 }
 
@@ -92,6 +100,13 @@ static lp_status read_table_name(translator *t, lp_query_source *out)
     out->kind = lp_metadata_table_find(mark ? mark + 1 : last);
     if (!out->kind || mark == last || (!mark && parts.count == 1)) {
         return reject_kind(t, mark ? mark + 1 : last);
+    }
+    if (mark && *mark == '$' && out->kind == &lp_partitions_table) {
+        LP_TRY_ALLOC(out->amendment = lp_arena_format(
+                         t->p->arena,
+                         "ALTER TABLE %s ADD total_size INTEGER AS (total_data_file_size_in_bytes)",
+                         out->name),
+                     t->p->err);
     }
     if (mark) {
         parts.items[parts.count - 1] =
@@ -121,13 +136,14 @@ static lp_status translate_source(translator *t)
                                           "CROSS", "ON",     "USING",     NULL};
     lp_query_source source = {
         .name = lp_arena_format(t->p->arena, "metadata_%zu", t->query->sources.count)};
+    LP_TRY_ALLOC(source.name, t->p->err);
     if (t->query->sources.count == MOST_SOURCES) {
         return lp_lexer_fail(t->lexer, peek(t, 0)->offset, t->p->err, "more than %d tables",
                              MOST_SOURCES);
     }
     LP_TRY(lp_parser_accept(t->p, "TABLE") ? read_table_function(t, &source)
                                            : read_table_name(t, &source));
-    LP_TRY_ALLOC(source.name && LP_PUSH(t->p->arena, &t->query->sources, source), t->p->err);
+    LP_TRY_ALLOC(LP_PUSH(t->p->arena, &t->query->sources, source), t->p->err);
     const bool has_alias = lp_token_is_name(peek(t, 0)) && !is_among(peek(t, 0), clauses);
     lp_buffer_format(&t->out, " %s %s", source.name, has_alias ? "" : source.kind->name);
     return LP_OK;
@@ -221,7 +237,7 @@ static lp_status translate_time(translator *t, bool *found)
 
 static const char *respell(const translator *t, const lp_token *token)
 {
-    static const lp_property operators[] = {{"/", "* 1.0 /"}, {"DIV", "/"}, {"<=>", " IS "}};
+    static const lp_property operators[] = {{"/", "* 1.0 / "}, {"DIV", "/ "}, {"<=>", " IS "}};
     static const lp_property functions[] = {
         {"if", "iif"},
         {"nvl", "ifnull"},
@@ -245,6 +261,19 @@ static const char *respell(const translator *t, const lp_token *token)
     return token->text;
 }
 
+/* Whether a time column, or its max() or min(), has just been taken. */
+static bool follows_time_column(const translator *t)
+{
+    static const char *const times[] = {"committed_at", "made_current_at", "last_updated_at", NULL};
+    const lp_token *last = previous(t);
+    if (!lp_token_is(last, ")") || !is_among(last - 1, times)) {
+        return is_among(last, times);
+    }
+    const lp_token *opening = last - (lp_token_is(last - 2, ".") ? 4 : 2);
+    return lp_token_is(opening, "(") &&
+           (lp_token_is(opening - 1, "max") || lp_token_is(opening - 1, "min"));
+}
+
 static lp_status translate_token(translator *t)
 {
     static const char *const before_star[] = {"SELECT", "DISTINCT", "ALL", ",", ".", NULL};
@@ -252,6 +281,11 @@ static lp_status translate_token(translator *t)
     if (is_among(peek(t, 0), foreign) ||
         (peek(t, 0)->kind == LP_TOKEN_WORD && peek(t, 0)->text[0] == '$')) {
         return lp_lexer_expected(t->lexer, "an expression", t->p->err);
+    }
+    /* SQLite would take a time for its year. */
+    if ((lp_token_is(peek(t, 0), "-") || lp_token_is(peek(t, 0), "+")) && follows_time_column(t)) {
+        return lp_lexer_fail(t->lexer, peek(t, 0)->offset, t->p->err,
+                             "a time column takes no + or -; use datediff or unix_timestamp");
     }
     t->query->needs_details |= lp_token_is(peek(t, 0), "NATURAL") ||
                                (lp_token_is(peek(t, 0), "*") && is_among(previous(t), before_star));

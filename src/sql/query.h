@@ -12,7 +12,8 @@
 typedef struct {
     lp_sql_name table;
     const lp_metadata_table *kind;
-    const char *name; /* in SQLite */
+    const char *name;      /* in SQLite */
+    const char *amendment; /* gives the loaded table its dialect's columns; may be NULL */
 } lp_query_source;
 
 /* Where a part of the translation came from. */

@@ -8,7 +8,9 @@
 #include "base/calendar.h"
 #include "base/iso8601.h"
 #include "base/units.h"
+#include "model/sql_literal.h"
 #include "sql/query.h"
+#include "sql/step.h"
 
 static lp_cursor text_of(sqlite3_value *value)
 {
@@ -146,6 +148,22 @@ static void datediff(sqlite3_context *context, int count, sqlite3_value **values
     }
 }
 
+static void date_trunc(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    lp_literal time = {.kind = LP_LITERAL_TIMESTAMP};
+    lp_buffer text = {0};
+    if (!lp_iso_parse_timestamp(text_of(values[1]), &time.nanos)) {
+        return;
+    }
+    if (!lp_literal_truncate(&time, text_of(values[0]))) {
+        sqlite3_result_error(context, "date_trunc takes a unit such as 'day'", -1);
+        return;
+    }
+    lp_sql_format_time(time.nanos, &text);
+    return_buffer(context, &text);
+}
+
 static void concat(sqlite3_context *context, int count, sqlite3_value **values)
 {
     for (int i = 0; i < count; i++) {
@@ -267,6 +285,7 @@ bool lp_query_add_functions(sqlite3 *database)
         {"cardinality", 1, .scalar = cardinality},
         {"convert", 2, .scalar = convert},
         {"datediff", 2, .scalar = datediff},
+        {"date_trunc", 2, .scalar = date_trunc},
         {"concat", -1, .scalar = concat},
         {"count_if", 1, NULL, count_if_step, count_if_end},
         {"median", 1, NULL, sample_step, percentile_end},

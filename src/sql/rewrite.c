@@ -252,7 +252,8 @@ static lp_status build_rewrite(lp_parser *p, const lp_sql_value *arguments)
     if (arguments[WHERE].text) {
         const lp_predicate *predicate;
         LP_TRY(lp_predicate_parse(arguments[WHERE].text, p->arena, &predicate, p->err));
-        LP_TRY(lp_parser_set_predicate(p, arguments[WHERE].offset, "matching", arguments[WHERE].text));
+        LP_TRY(
+            lp_parser_set_predicate(p, arguments[WHERE].offset, "matching", arguments[WHERE].text));
     }
     if (arguments[BRANCH].text && strcmp(arguments[BRANCH].text, "main") != 0) {
         return lp_parser_lacks(p, arguments[BRANCH].offset, "a branch other than main");

@@ -8,12 +8,25 @@
 typedef LP_LIST(lp_sql_statement *) statements;
 
 static const lp_branch VERBS[] = {
-    {"OPTIMIZE", lp_parse_optimize}, {"REORG", lp_parse_reorg},       {"VACUUM", lp_parse_vacuum},
-    {"RESTORE", lp_parse_restore},   {"ROLLBACK", lp_parse_rollback}, {"FSCK", lp_parse_fsck},
-    {"ALTER", lp_parse_alter},       {"CONVERT", lp_parse_convert},   {"CALL", lp_parse_call},
-    {"DESCRIBE", lp_parse_describe}, {"DESC", lp_parse_describe},     {"SHOW", lp_parse_show},
-    {"USE", lp_parse_use},           {"SET", lp_parse_set},           {"RESET", lp_parse_reset},
-    {"SELECT", lp_parse_select},     {"WITH", lp_parse_select}, {"REFRESH", lp_parse_refresh_table}, {0},
+    {"OPTIMIZE", lp_parse_optimize},
+    {"REORG", lp_parse_reorg},
+    {"VACUUM", lp_parse_vacuum},
+    {"RESTORE", lp_parse_restore},
+    {"ROLLBACK", lp_parse_rollback},
+    {"FSCK", lp_parse_fsck},
+    {"ALTER", lp_parse_alter},
+    {"CONVERT", lp_parse_convert},
+    {"CALL", lp_parse_call},
+    {"DESCRIBE", lp_parse_describe},
+    {"DESC", lp_parse_describe},
+    {"SHOW", lp_parse_show},
+    {"USE", lp_parse_use},
+    {"SET", lp_parse_set},
+    {"RESET", lp_parse_reset},
+    {"SELECT", lp_parse_select},
+    {"WITH", lp_parse_select},
+    {"REFRESH", lp_parse_refresh_table},
+    {0},
 };
 
 /* Finds early what the operation would refuse, so that no part of such a script runs. */
@@ -59,7 +72,8 @@ static lp_status parse_script(const lp_session *session, const lp_sql_options *o
         if (lp_lexer_accept(lexer, ";")) {
             continue;
         }
-        lp_parser p = {lexer, lexer->arena, session, LP_NEW(lexer->arena, lp_sql_statement, 1), err};
+        lp_parser p = {lexer, lexer->arena, session, LP_NEW(lexer->arena, lp_sql_statement, 1),
+                       err};
         LP_TRY_ALLOC(p.statement && LP_PUSH(p.arena, out, p.statement), err);
         LP_TRY(parse_statement(&p));
         LP_TRY(check_allowed(&p, options));

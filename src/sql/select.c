@@ -73,7 +73,7 @@ static lp_status prepare(evaluation *e, lp_error *err)
     const int offset = sqlite3_error_offset(e->database);
     size_t place = lp_query_source_offset(e->query, offset >= 0 ? (size_t)offset
                                                                 : strspn(e->query->text, " "));
-    if (code == SQLITE_AUTH) {
+    if (code == SQLITE_AUTH || lp_starts_with(message, "vtable constructor")) {
         message = "a query can only read metadata tables";
     } else if (lp_ends_with(message, "syntax error")) {
         message = "expected an expression or a clause of the query here";
@@ -161,6 +161,18 @@ static lp_status read_rows(lp_step *step, evaluation *e, lp_error *err)
     return code == SQLITE_DONE ? LP_OK : explain_failure(e, code, err);
 }
 
+/* Without `table` it stays empty. */
+static lp_status load_source(evaluation *e, const lp_query_source *source, lp_table *table,
+                             lp_error *err)
+{
+    LP_TRY(lp_metadata_table_create(source->kind, table, e->query->needs_details, e->database,
+                                    source->name, err));
+    return !source->amendment ||
+                   sqlite3_exec(e->database, source->amendment, NULL, NULL, NULL) == SQLITE_OK
+               ? LP_OK
+               : lp_no_memory(err);
+}
+
 static lp_status evaluate(lp_step *step, evaluation *e, lp_error *err)
 {
     const lp_query *query = e->query;
@@ -169,8 +181,7 @@ static lp_status evaluate(lp_step *step, evaluation *e, lp_error *err)
         const lp_query_source *source = &query->sources.items[i];
         LP_TRY(lp_sql_resolve(step, &source->table, err));
         LP_TRY(lp_step_open_table(step, err));
-        LP_TRY(lp_metadata_table_create(source->kind, step->table, query->needs_details,
-                                        e->database, source->name, err));
+        LP_TRY(load_source(e, source, step->table, err));
     }
     lp_step_close_table(step);
     LP_TRY(prepare(e, err));
@@ -199,8 +210,7 @@ static lp_status check(const lp_parser *p, evaluation *e)
         const lp_query_source *source = &e->query->sources.items[i];
         LP_TRY(source->table.path ? lp_confine_name(p->session, source->table.path, p->err)
                                   : LP_OK);
-        LP_TRY(
-            lp_metadata_table_create(source->kind, NULL, false, e->database, source->name, p->err));
+        LP_TRY(load_source(e, source, NULL, p->err));
     }
     return prepare(e, p->err);
 }

@@ -10,8 +10,6 @@
 #include "ops/confine.h"
 #include "sql/names.h"
 
-#define RETENTION_CHECK "spark.databricks.delta.retentionDurationCheck.enabled"
-
 typedef struct {
     lp_texts parts;
     bool names_catalog;
@@ -42,8 +40,7 @@ static lp_status run_use(lp_step *step, lp_error *err)
         const char *prefix;
         lp_texts tables;
         LP_TRY(lp_sql_find_namespace(step, use->parts, &catalog, &prefix, &tables, err));
-        /* With --catalog, a lone name that holds no table is the cluster's name for that catalog.
-         */
+        /* With --catalog, a name without tables may be the cluster's name for that catalog. */
         if (tables.count == 0 && !lp_sql_find_catalog(step, first)) {
             return lp_fail(err, LP_NOT_FOUND,
                            "'%s' is neither a configured catalog nor a namespace with tables",
@@ -81,11 +78,27 @@ lp_status lp_parse_use(lp_parser *p)
     return LP_OK;
 }
 
+typedef enum { TAKES_TRUTH, TAKES_BYTES, TAKES_DURATION } setting_type;
+
+/* Trino's keys start with a catalog's name, which may be any. */
+static const struct {
+    const char *key;
+    setting_type type;
+} HONOURED[LP_SETTING_COUNT] = {
+    [LP_SETTING_RETENTION_CHECK] = {"spark.databricks.delta.retentionDurationCheck.enabled",
+                                    TAKES_TRUTH},
+    [LP_SETTING_LITE_VACUUM] = {"spark.databricks.delta.vacuum.lite.enabled", TAKES_TRUTH},
+    [LP_SETTING_MIN_FILE_SIZE] = {"spark.databricks.delta.optimize.minFileSize", TAKES_BYTES},
+    [LP_SETTING_MAX_FILE_SIZE] = {"spark.databricks.delta.optimize.maxFileSize", TAKES_BYTES},
+    [LP_SETTING_EXPIRY_FLOOR] = {".expire_snapshots_min_retention", TAKES_DURATION},
+    [LP_SETTING_ORPHANS_FLOOR] = {".remove_orphan_files_min_retention", TAKES_DURATION},
+    [LP_SETTING_VACUUM_FLOOR] = {".vacuum_min_retention", TAKES_DURATION},
+};
+
 typedef struct {
     lp_property property; /* its value is NULL for RESET */
-    bool is_retention_check;
-    int floor; /* an lp_sql_floor, or -1 */
-    int64_t milliseconds;
+    lp_sql_setting which;
+    int64_t number;
 } setting;
 
 static lp_status run_set(lp_step *step, lp_error *err)
@@ -93,13 +106,9 @@ static lp_status run_set(lp_step *step, lp_error *err)
     (void)err;
     const setting *set = step->statement->details;
     const char *value = set->property.value;
-    lp_sql_state unused;
-    lp_sql_state *state = step->statement->explains ? &unused : step->state;
-    if (set->is_retention_check) {
-        state->skips_retention_check = value && strcasecmp(value, "false") == 0;
-    } else if (set->floor >= 0) {
-        state->floors[set->floor].is_set = value != NULL;
-        state->floors[set->floor].milliseconds = set->milliseconds;
+    if (set->which != LP_SETTING_NONE && !step->statement->explains) {
+        step->state->settings[set->which] =
+            (lp_argument){.given = value != NULL, .number = set->number};
     }
     if (value) {
         lp_step_name_columns(step, "key value");
@@ -141,26 +150,45 @@ static bool is_utc(const char *zone)
     return false;
 }
 
-static lp_status check_setting(lp_parser *p, setting *set, size_t offset)
+/* Most only tune their engine. These two would change what a statement acts on. */
+static lp_status check_foreign(lp_parser *p, const lp_property *property, size_t offset)
+{
+    if (strcasecmp(property->key, "spark.sql.session.timeZone") == 0) {
+        return is_utc(property->value) ? LP_OK
+                                       : lp_parser_lacks(p, offset, "a time zone other than UTC");
+    }
+    if (strcasecmp(property->key, "spark.wap.branch") == 0) {
+        return lp_parser_lacks(p, offset, "spark.wap.branch");
+    }
+    return lp_parser_notice(p, "%s is a setting of another engine, and has no effect here",
+                            property->key);
+}
+
+static lp_status parse_value(setting_type type, const char *value, int64_t *out, lp_error *err)
+{
+    if (type == TAKES_DURATION) {
+        return lp_parse_duration(value, out, err);
+    }
+    if (type == TAKES_BYTES) {
+        return lp_parse_integer(value, out, err) == LP_OK && *out > 0
+                   ? LP_OK
+                   : lp_fail(err, LP_USAGE, "expected a number of bytes");
+    }
+    *out = strcasecmp(value, "true") == 0;
+    return *out || strcasecmp(value, "false") == 0
+               ? LP_OK
+               : lp_fail(err, LP_USAGE, "expected true or false");
+}
+
+static lp_status check_honoured(lp_parser *p, setting *set, size_t offset)
 {
     const char *key = set->property.key;
-    const char *value = set->property.value;
-    bool lifts_guard = set->floor >= 0;
-    if (set->is_retention_check) {
-        lifts_guard = strcasecmp(value, "false") == 0;
-        if (!lifts_guard && strcasecmp(value, "true") != 0) {
-            return lp_lexer_fail(p->lexer, offset, p->err, "expected true or false");
-        }
-    } else if (set->floor >= 0) {
-        if (lp_parse_duration(value, &set->milliseconds, p->err) != LP_OK) {
-            return lp_lexer_fail(p->lexer, offset, p->err, "%s", p->err->message);
-        }
-    } else if (strcasecmp(key, "spark.sql.session.timeZone") == 0) {
-        return is_utc(value) ? LP_OK : lp_parser_lacks(p, offset, "a time zone other than UTC");
-    } else {
-        return lp_parser_notice(p, "%s is a setting of another engine, and has no effect here",
-                                key);
+    const setting_type type = HONOURED[set->which].type;
+    if (parse_value(type, set->property.value, &set->number, p->err) != LP_OK) {
+        return lp_lexer_fail(p->lexer, offset, p->err, "%s", p->err->message);
     }
+    const bool lifts_guard =
+        type == TAKES_DURATION || (set->which == LP_SETTING_RETENTION_CHECK && !set->number);
     if (lifts_guard && p->session->is_confined && !p->session->allows_short_retention) {
         lp_error_set(p->err, "%s would lift a retention guard", key);
         lp_confine_note_guard(p->session, p->err);
@@ -171,9 +199,6 @@ static lp_status check_setting(lp_parser *p, setting *set, size_t offset)
 
 static lp_status read_key(lp_parser *p, setting **out)
 {
-    static const char *const floors[] = {[LP_FLOOR_EXPIRY] = ".expire_snapshots_min_retention",
-                                         [LP_FLOOR_ORPHANS] = ".remove_orphan_files_min_retention",
-                                         [LP_FLOOR_VACUUM] = ".vacuum_min_retention"};
     setting *set = *out = LP_NEW(p->arena, setting, 1);
     LP_TRY_ALLOC(set, p->err);
     p->statement->details = set;
@@ -185,10 +210,9 @@ static lp_status read_key(lp_parser *p, setting **out)
         LP_TRY(lp_property_key_read(p->lexer, &set->property.key, p->err));
     }
     const char *last_part = strrchr(set->property.key, '.');
-    set->is_retention_check = strcasecmp(set->property.key, RETENTION_CHECK) == 0;
-    set->floor = -1;
-    for (int i = 0; last_part && i < LP_FLOOR_COUNT; i++) {
-        set->floor = strcasecmp(last_part, floors[i]) == 0 ? i : set->floor;
+    for (lp_sql_setting i = LP_SETTING_NONE + 1; last_part && i < LP_SETTING_COUNT; i++) {
+        const char *compared = HONOURED[i].key[0] == '.' ? last_part : set->property.key;
+        set->which = strcasecmp(compared, HONOURED[i].key) == 0 ? i : set->which;
     }
     return LP_OK;
 }
@@ -201,7 +225,8 @@ lp_status lp_parse_set(lp_parser *p)
     LP_TRY(is_zone ? LP_OK : lp_parser_expect(p, "="));
     const size_t offset = lp_parser_offset(p);
     LP_TRY(read_value(p, &set->property.value));
-    return check_setting(p, set, offset);
+    return set->which == LP_SETTING_NONE ? check_foreign(p, &set->property, offset)
+                                         : check_honoured(p, set, offset);
 }
 
 lp_status lp_parse_reset(lp_parser *p)

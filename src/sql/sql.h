@@ -5,19 +5,25 @@
 
 #include "ops/operation.h"
 
-/* Trino's settings for the least retention of each of its statements. */
-typedef enum { LP_FLOOR_EXPIRY, LP_FLOOR_ORPHANS, LP_FLOOR_VACUUM, LP_FLOOR_COUNT } lp_sql_floor;
+/* The other engines' settings that we honour. */
+typedef enum {
+    LP_SETTING_NONE, /* never set */
+    LP_SETTING_RETENTION_CHECK,
+    LP_SETTING_LITE_VACUUM,
+    LP_SETTING_MIN_FILE_SIZE,
+    LP_SETTING_MAX_FILE_SIZE,
+    LP_SETTING_EXPIRY_FLOOR, /* Trino's least retention for each of its statements */
+    LP_SETTING_ORPHANS_FLOOR,
+    LP_SETTING_VACUUM_FLOOR,
+    LP_SETTING_COUNT,
+} lp_sql_setting;
 
 /* What USE and SET have changed. Zero is the start; release the arena at the end. */
 typedef struct {
     lp_arena arena;
     const char *catalog; /* a configured one's name, or NULL for the session's */
     lp_texts namespace_parts;
-    bool skips_retention_check;
-    struct {
-        bool is_set;
-        int64_t milliseconds;
-    } floors[LP_FLOOR_COUNT];
+    lp_argument settings[LP_SETTING_COUNT]; /* without their text */
 } lp_sql_state;
 
 typedef struct {

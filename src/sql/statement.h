@@ -102,7 +102,8 @@ void lp_parser_begin(lp_parser *p, const lp_operation *operation,
 
 /* Sets an argument of the request. A wrong value gets a caret at `offset`. */
 lp_status lp_parser_set(lp_parser *p, size_t offset, const char *parameter, const char *text);
-lp_status lp_parser_set_predicate(lp_parser *p, size_t offset, const char *parameter, const char *text);
+lp_status lp_parser_set_predicate(lp_parser *p, size_t offset, const char *parameter,
+                                  const char *text);
 lp_status lp_parser_flag(lp_parser *p, const char *parameter);
 
 /* Each takes its part of the statement as the value of a parameter. */

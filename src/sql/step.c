@@ -102,7 +102,8 @@ static void add_to_plan(lp_step *step, const lp_request *request, const lp_json 
                              request->arguments[i].text);
         }
     }
-    lp_json_set(arena, item, "result", outcome ? lp_json_clone(arena, outcome) : lp_json_null(arena));
+    lp_json_set(arena, item, "result",
+                outcome ? lp_json_clone(arena, outcome) : lp_json_null(arena));
 }
 
 static lp_status dispatch(lp_step *step, lp_request *request, lp_json **outcome, lp_error *err)

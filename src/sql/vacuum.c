@@ -11,12 +11,12 @@
 
 static lp_status run_delta(lp_step *step, lp_error *err)
 {
-    /* Delta spares untracked files for the whole retention. */
-    const int64_t retain_ms = lp_request_get(&step->request, "retain")->number;
-    if (retain_ms > LP_HOURS(168)) {
-        LP_TRY(lp_step_set_number(step, "orphan_age", retain_ms, "ms", err));
-    }
+    const bool *has_mode = step->statement->details;
     const lp_json *outcome;
+    if (!*has_mode && step->state->settings[LP_SETTING_LITE_VACUUM].number) {
+        LP_TRY(lp_request_set(&step->request, "only", "expired", err));
+    }
+    LP_TRY(lp_guard_spare_orphans(step, err));
     LP_TRY(lp_guard_lift_if_asked(step, err));
     LP_TRY(lp_step_operate(step, &outcome, err));
     if (lp_json_boolean_or(outcome, "dry_run", false)) {
@@ -39,15 +39,16 @@ static lp_status read_retention(lp_parser *p)
 
 static lp_status parse_delta(lp_parser *p)
 {
-    bool has_mode = false;
+    bool *has_mode = p->statement->details = LP_NEW(p->arena, bool, 1);
+    LP_TRY_ALLOC(has_mode, p->err);
     lp_parser_begin(p, &lp_vacuum_operation, run_delta);
     while (!lp_parser_at_end(p)) {
         const size_t offset = lp_parser_offset(p);
-        if (!has_mode && lp_parser_accept(p, "LITE")) {
-            has_mode = true;
+        if (!*has_mode && lp_parser_accept(p, "LITE")) {
+            *has_mode = true;
             LP_TRY(lp_parser_set(p, offset, "only", "expired"));
-        } else if (!has_mode && lp_parser_accept(p, "FULL")) {
-            has_mode = true;
+        } else if (!*has_mode && lp_parser_accept(p, "FULL")) {
+            *has_mode = true;
         } else if (lp_parser_accept(p, "RETAIN")) {
             LP_TRY(read_retention(p));
         } else if (lp_parser_accept(p, "DRY")) {

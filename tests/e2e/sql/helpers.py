@@ -44,8 +44,9 @@ class Folder:
         folder = self.path / f"{column}={value}"
         folder.mkdir(parents=True, exist_ok=True)
         for rows in batches:
-            pq.write_table(rows.drop_columns(column), folder / f"{rows['id'][0]}.parquet")
-        age(self.path, days=1)
+            path = folder / f"{rows['id'][0]}.parquet"
+            pq.write_table(rows.drop_columns(column), path)
+            age(path, days=1)
 
     def paths(self):
         return sorted(map(Path, ds.dataset(self.path).files))

@@ -92,14 +92,56 @@ def test_location_confines_orphan_removal(lake, tmp_path):
 
 @pytest.mark.parametrize("kind", ["folder"])
 def test_a_folder_has_no_orphans(lake):
+    stray = lake.orphan("_notes.txt", 9)
     lake.run(
         "VACUUM TABLE sales.orders REMOVE ORPHAN FILES OLDER_THAN now();"
         f"{CALL}.remove_orphan_files('sales.orders', now());"
         "ALTER TABLE sales.orders EXECUTE remove_orphan_files(retention_threshold => '0s')",
         "--force",
-        expect=(0, 3),
     )
+    assert stray.exists()
     lake.assert_intact(files=10)
+
+
+def test_the_defaults_keep_what_was_just_replaced(lake):
+    replaced = compact(lake)
+    lake.run(
+        f"""VACUUM sales.orders; VACUUM TABLE sales.orders EXPIRE SNAPSHOTS; VACUUM CATALOG c;
+            {CALL}.expire_snapshots('sales.orders'); {CALL}.vacuum('sales', 'orders', '7d');
+            ALTER TABLE sales.orders EXECUTE expire_snapshots"""
+    )
+    assert len(replaced()) == 10
+    lake.run(f"SET SESSION c.vacuum_min_retention = '0s'; {CALL}.vacuum('sales', 'orders', '0s')")
+    assert replaced() == []
+    lake.assert_intact(files=2)
+
+
+@pytest.mark.parametrize("kind", ["delta"])
+def test_deltas_vacuum_spares_untracked_files_for_the_whole_retention(lake):
+    files = {days: lake.orphan(f"stray-{days}.parquet", days) for days in (8, 20, 40, 60)}
+    longer = "'delta.deletedFileRetentionDuration' = 'interval 30 days'"
+    lite = "SET spark.databricks.delta.vacuum.lite.enabled = true;"
+    for statement, left in [
+        (f"{lite} VACUUM sales.orders", [8, 20, 40, 60]),
+        (f"{lite} VACUUM sales.orders FULL RETAIN 1200 HOURS", [8, 20, 40]),
+        (f"ALTER TABLE sales.orders SET TBLPROPERTIES ({longer}); VACUUM sales.orders", [8, 20]),
+        (f"{CALL}.vacuum('sales', 'orders', '10d')", [8]),
+    ]:
+        lake.run(statement)
+        assert [days for days, path in files.items() if path.exists()] == left
+    lake.assert_intact(files=10)
+
+
+@pytest.mark.parametrize("kind", ["iceberg-sqlite"])
+def test_a_tables_short_retention_does_not_undercut_trinos_guard(lake):
+    replaced = compact(lake)
+    lake.run(
+        """ALTER TABLE sales.orders SET TBLPROPERTIES ('history.expire.max-snapshot-age-ms' = '1');
+           ALTER TABLE sales.orders EXECUTE expire_snapshots"""
+    )
+    assert len(replaced()) == 10
+    lake.run(f"{CALL}.expire_snapshots('sales.orders')")
+    assert replaced() == []
 
 
 @versioned

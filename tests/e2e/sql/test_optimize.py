@@ -1,5 +1,9 @@
 """Compaction in each dialect, on each format."""
 
+from datetime import datetime
+
+import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -58,6 +62,18 @@ def test_delta_zorder(lake):
     for path in lake.table.paths():
         keys = pq.ParquetFile(path).read()["customer_id"].to_pylist()
         assert keys == sorted(keys)
+
+
+@pytest.mark.parametrize("kind", ["delta"])
+def test_deltas_size_settings(lake):
+    def explain(settings):
+        script = "".join(f"SET spark.databricks.delta.optimize.{s};" for s in settings)
+        last = lake.run(f"{script} EXPLAIN OPTIMIZE sales.orders")["statements"][-1]
+        result = last["plan"][0]["result"]
+        return result["min_size"], result["target_size"], result["files_removed"]
+
+    assert explain(["minFileSize = 100", "maxFileSize = 134217728"]) == (100, 134217728, 0)
+    assert explain(["minFileSize = 1073741824", "maxFileSize = 65536"]) == (65536, 65536, 10)
 
 
 def test_spark(lake):
@@ -125,6 +141,7 @@ def test_options_are_honoured_noticed_or_refused(lake):
         "order_date < DATE '2026-10-08' - INTERVAL 7 DAYS",
         "order_date = date_sub('2025-10-08', 7)",
         "order_date = date_add('month', -1, DATE '2025-11-01')",
+        "CAST(order_date AS DATE) <= DATE '2025-10-01'",
         "date_trunc('month', CAST('2025-10-17' AS DATE)) >= order_date",
     ],
 )
@@ -132,6 +149,30 @@ def test_date_arithmetic(lake, predicate):
     assert len(lake.lakepack("files", lake.table, "--where", predicate)["files"]) == FILES
     lake.run(f"OPTIMIZE sales.orders WHERE {predicate}")
     lake.assert_intact(files=FILES + 1)
+
+
+@pytest.mark.parametrize("kind", ["iceberg-sqlite"])
+def test_a_timestamp_is_compared_by_its_day(lakepack, new_table, kind):
+    times = ["09-30 23:59:59.999999", "10-01 00:00", "10-01 23:59:59.999999", "10-02 00:00"]
+    times = [*(datetime.fromisoformat(f"2026-{time}") for time in times), None]
+    table = new_table(kind).create(pa.schema([("n", pa.int64()), ("ts", pa.timestamp("us"))]))
+    for n, time in enumerate(times):
+        table.append(pa.table({"n": [n], "ts": pa.array([time], pa.timestamp("us"))}))
+    rows = table.read()
+    for predicate in [
+        *(f"date(ts) {sign} '2026-10-01'" for sign in ["=", "<>", "<", "<=", ">", ">="]),
+        "DATE '2026-10-01' < CAST(ts AS DATE)",
+        "date(ts) NOT IN ('2026-09-30', DATE '2026-10-02')",
+        "date(ts) BETWEEN '2026-09-30' AND '2026-10-01'",
+        "date(ts) IS DISTINCT FROM '2026-10-01'",
+        "date(ts) IS NULL",
+    ]:
+        expected = duckdb.from_arrow(rows).filter(predicate).fetchall()
+        files = lakepack("files", table, "--where", predicate)["files"]
+        found = [pq.read_table(file["location"])["n"][0].as_py() for file in files]
+        assert sorted(found) == sorted(row[0] for row in expected), predicate
+    error = lakepack("files", table, "--where", "date(ts) = '2026-10-01 10:00'", expect=2)["error"]
+    assert "expected a comparison with a date" in error["message"]
 
 
 @pytest.mark.parametrize("kind", ["delta"])

@@ -11,7 +11,7 @@ def kind():
 
 
 SCRIPT = """-- nightly; café 🙂
-use `sales`;;
+use `sales`;; // Dremio's; comment
 /* a ; comment */ optimize "orders"
   where order_date between '2025-01-01' and '2025-12-31';
 Select count(*) From SALES.ORDERS.Files
@@ -77,6 +77,11 @@ def test_configured_catalogs(lakepack, tmp_path):
         ("CALL c.system.expire_snapshot('t')", 15, "did you mean expire_snapshots?"),
         ("SELECT 1 / 2, nme FROM t.refs", 15, "no such column: nme"),
         ("SELECT 1 FROM t.files WHERE GROUP BY 1", 29, "expected an expression"),
+        ("OPTIMIZE t WHERE day = '${day}'", 18, "variables} are not substituted"),
+        ("CALL system.rewrite_position_delete_files('t')", 13, "APPLY (PURGE)"),
+        ("SELECT max(s.committed_at) - 1 FROM t.snapshots s", 28, "use datediff"),
+        ("SELECT committed_at + INTERVAL 1 DAY FROM t.snapshots", 21, "use datediff"),
+        ("SELECT 4//2", 10, "expected an expression"),
         ("DROP TABLE t", 1, "expected a statement"),
     ],
 )
@@ -85,6 +90,25 @@ def test_a_syntax_error_runs_nothing(lake, statement, column, expected):
         message, line, caret = lake.error(f"OPTIMIZE sales.orders;\n{statement};", 2).split("\n")
     assert message.startswith(f"line 2, column {column}: ") and expected in message
     assert (line, caret) == (f"    {statement};", " " * (3 + column) + "^")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SET spark.wap.branch = audit",
+        "SET TIME ZONE 'Europe/Berlin'",
+        """ALTER TABLE t EXECUTE optimize WHERE "$file_modified_time" > current_date""",
+    ],
+)
+def test_what_cannot_be_ignored_runs_nothing(lake, statement):
+    with lake.table.unchanged():
+        assert "is not supported" in lake.error(f"OPTIMIZE sales.orders; {statement}", 3)
+
+
+def test_a_backslash_escapes_a_quote_only_in_a_call(lake):
+    call = r"CALL system.rewrite_data_files('sales.orders', where => 'order_date < \'2026-01-01\'')"
+    called, selected = lake.run(rf"{call}; SELECT 'a\', 'b\\'")["statements"]
+    assert (called["rows"][0][0], selected["rows"]) == (5, [["a\\", "b\\\\"]])
 
 
 def test_a_script_stops_at_its_first_failure(lake):

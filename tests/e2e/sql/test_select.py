@@ -23,6 +23,14 @@ def test_files_and_partitions(lake):
     assert (first["file_format"], list(first["partition"])) == ("PARQUET", ["order_date"])
 
 
+def test_trinos_and_dremios_columns(lake):
+    size = sum(path.stat().st_size for path in lake.table.paths())
+    assert lake.one('SELECT sum(total_size) s FROM sales."orders$partitions"') == {"s": size}
+    assert lake.rows(
+        "SELECT content, count(*) n FROM TABLE(table_files('sales.orders')) GROUP BY 1"
+    ) == [{"content": "DATA", "n": 10}]
+
+
 def test_versions(lake):
     lake.run("OPTIMIZE TABLE sales.orders REWRITE DATA")
     current = lake.one(
@@ -46,6 +54,7 @@ def test_expressions_mean_what_they_do_in_spark(lake):
         "CAST('5' AS INT)": 5,
         "CAST(concat('2026-10-01', ' 10:00:00') AS DATE)": "2026-10-01",
         "if('a' LIKE 'A', \"yes\", 'no')": "no",
+        "date_trunc('MONTH', concat('2026-10-08', ' 10:00'))": "2026-10-01 00:00:00",
         "datediff('2026-10-08', '2026-10-01')": 7,
     }
     assert lake.one(f"SELECT {', '.join(expected)}") == expected
@@ -66,6 +75,7 @@ def test_a_query_only_reads_metadata(lake, tmp_path):
             "SELECT * FROM sales.orders",
             "SELECT * FROM sqlite_master",
             "SELECT * FROM pragma_database_list",
+            "SELECT * FROM dbstat",
             "SELECT load_extension('x')",
             f"SELECT writefile('{tmp_path}/x', 'x')",
             f"ATTACH '{tmp_path}/x' AS x",

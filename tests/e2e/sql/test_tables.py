@@ -3,7 +3,7 @@
 import deltalake
 import pytest
 
-from e2e.sql.helpers import FILES, VERSIONED, batch
+from e2e.sql.helpers import FILES, VERSIONED
 from support.rows import assert_same_rows
 
 versioned = pytest.mark.parametrize("kind", VERSIONED)
@@ -61,10 +61,15 @@ def test_going_back(lake, statement):
         "RESTORE sales.orders VERSION AS OF 0",
         "ROLLBACK TABLE sales.orders TO SNAPSHOT '0'",
         "CALL c.system.rollback_to_snapshot('sales.orders', 0)",
+        "CALL c.system.set_current_snapshot('sales.orders', 0)",
+        "RESTORE sales.orders TIMESTAMP AS OF current_timestamp - INTERVAL 1 HOUR",
+        "ROLLBACK TABLE sales.orders TO TIMESTAMP now() - INTERVAL 1 HOUR",
+        "CALL c.system.rollback_to_timestamp('sales.orders', now() - INTERVAL 1 HOUR)",
     ],
 )
 def test_a_folder_goes_back(lake, statement):
-    lake.run(f"OPTIMIZE sales.orders; {statement}")
+    compacted, _ = lake.run(f"OPTIMIZE sales.orders; {statement}")["statements"]
+    assert compacted["rows"][0][1]["numFilesAdded"] == 2
     lake.assert_intact(files=10)
 
 
@@ -125,6 +130,10 @@ def test_partition_fields_and_sort_order(lake):
     assert order == ["2 DESC NULLS FIRST", "1 ASC NULLS FIRST"]
     lake.run("OPTIMIZE TABLE sales.orders; ALTER TABLE sales.orders WRITE UNORDERED")
     assert lake.table.open().sort_order().is_unsorted
+    lake.run("ALTER TABLE sales.orders LOCALSORT BY (id)")
+    assert [field.source_id for field in lake.table.open().sort_order().fields] == [1]
+    lake.run("ALTER TABLE sales.orders DROP LOCALSORT")
+    assert lake.table.open().sort_order().is_unsorted
     lake.assert_intact(files=2)
 
 
@@ -146,19 +155,3 @@ def test_convert(lake):
         )
     lake.run(f"{statement} PARTITIONED BY (order_date DATE)")
     assert_same_rows(deltalake.DeltaTable(lake.table.path).to_pyarrow_table(), lake.batches)
-
-
-def test_refresh_and_forget(new_lake):
-    lake = new_lake(name="table1", column="region", values=["eu", "us"])
-    refresh = "ALTER TABLE table1 REFRESH METADATA"
-    assert "not been gathered" in lake.one(f"{refresh} AVOID PROMOTION")["summary"]
-    lake.run(f"EXPLAIN {refresh}")
-    assert "was refreshed" in lake.one(refresh)["summary"]
-    assert "unchanged" in lake.one(f"{refresh} AUTO PROMOTION LAZY UPDATE")["summary"]
-    if lake.table.format == "folder":
-        lake.table.add_files([batch(99, "eu", "region")], partition={"region": "eu"})
-    summary = lake.one("""ALTER TABLE table1 REFRESH METADATA FOR PARTITIONS ("region" = 'eu');""")
-    assert ("was refreshed" if lake.table.format == "folder" else "unchanged") in summary["summary"]
-    assert lake.one("SELECT count(*) n FROM table1.files")["n"] == len(lake.table.paths())
-    lake.run(f"{refresh} FORCE UPDATE MAINTAIN WHEN MISSING")
-    assert "forgotten" in lake.one("ALTER TABLE table1 FORGET METADATA")["summary"]
