@@ -63,7 +63,7 @@ static lp_status pin(lp_call *call, const char *prefix, lp_texts *pinned, lp_err
         return LP_OK;
     }
     LP_TRY_ALLOC(LP_PUSH(&call->scratch, pinned, prefix), err);
-    const lp_store_scope as_now = {.prefix = prefix, .settings = &(lp_properties){0}};
+    const lp_store_scope as_now = {.prefix = prefix, .settings = &(lp_properties){0}, .pins = true};
     return store->ops->configure(store, &as_now, err);
 }
 
@@ -226,11 +226,11 @@ static lp_status drain(lp_call *call, lp_error *err)
         status = drain_into_table(&staging, err);
     }
     lp_staging_replace_table(&staging, NULL);
-    lp_target_close(call->session, &target);
     for (size_t i = 0; i < pinned.count; i++) {
         (void)store->ops->configure(store, &(lp_store_scope){.prefix = pinned.items[i]},
                                     &(lp_error){0});
     }
+    lp_target_close(call->session, &target); /* last, since its catalog renews what was pinned */
     const double seconds = round(1000 * (lp_clock_elapsed() - started)) / 1000;
     lp_json_set(call->arena, call->result, "seconds", lp_json_real(call->arena, seconds));
     return status;

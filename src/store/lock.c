@@ -19,6 +19,7 @@
 #include "store/location.h"
 
 enum {
+    TICK_SECONDS = 1,
     RENEWAL_MS = 30 * 1000,
     TRUSTED_MS = 5 * 60 * 1000,
     LAPSE_MS = 10 * 60 * 1000,
@@ -165,6 +166,7 @@ static lp_status contend(lp_lock *self, const char *leases, lp_error *err)
     return LP_OK;
 }
 
+/* It goes by the age of the lease, so a write that failed is soon tried again. */
 static void *keep_renewing(void *argument)
 {
     lp_lock *self = argument;
@@ -173,9 +175,10 @@ static void *keep_renewing(void *argument)
     while (!self->is_released) {
         struct timespec due;
         clock_gettime(CLOCK_REALTIME, &due);
-        due.tv_sec += RENEWAL_MS / 1000;
+        due.tv_sec += TICK_SECONDS;
         /* A lease that may have lapsed must not come back to life. */
         if (pthread_cond_timedwait(&self->released, &self->mutex, &due) == ETIMEDOUT &&
+            lp_clock_now_ms() - self->renewed_ms >= RENEWAL_MS &&
             lp_lock_check(self, &ignored) == LP_OK) {
             (void)write_lease(self, &ignored);
         }

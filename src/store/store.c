@@ -348,7 +348,11 @@ static lp_status configure(lp_store *store, const lp_store_scope *given, lp_erro
         withdraw(self, given->prefix);
     }
     if (given->settings) {
-        status = add_scope(self, given, &find_scope(self, given->prefix)->settings, err);
+        const scope *below = find_scope(self, given->prefix);
+        lp_store_scope added = given->pins ? below->given : *given;
+        added.prefix = given->prefix;
+        added.settings = given->settings;
+        status = add_scope(self, &added, &below->settings, err);
     }
     pthread_mutex_unlock(&self->lock);
     return status;

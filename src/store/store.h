@@ -46,6 +46,7 @@ typedef struct {
     const char *prefix;            /* a folder in any of its schemes; empty for every location */
     const lp_properties *settings; /* NULL withdraws the prefix's */
     bool extends; /* keeps the prefix's earlier settings underneath, in place of withdrawing them */
+    bool pins;    /* keeps what holds at the prefix now, and its renewal; `settings` is empty */
 
     /*
      * Optional, for settings that expire. Shortly before, one thread calls `renew`, which adds

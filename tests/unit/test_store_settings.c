@@ -115,7 +115,7 @@ TEST(a_credential_is_renewed_early_and_serves_until_it_expires)
     lp_credential_cache_close(cache);
 }
 
-TEST(settings_that_expire_are_renewed_in_the_same_way)
+static void vend_first_token(void)
 {
     const lp_store_scope scope = {.prefix = "/lake",
                                   .settings = one_setting("token", "1"),
@@ -123,6 +123,10 @@ TEST(settings_that_expire_are_renewed_in_the_same_way)
                                   .renew = renew};
     fetches = 1;
     expect_ok(store->ops->configure(store, &scope, &error));
+}
+
+static void follow_timeline(void)
+{
     for (size_t i = 0; i < LP_COUNT(timeline); i++) {
         const char *resolved;
         lp_clock_set_offset_ms(timeline[i].minute * MINUTE_MS);
@@ -133,6 +137,22 @@ TEST(settings_that_expire_are_renewed_in_the_same_way)
             assert_string_equal(setting("/lake/x", "token"), timeline[i].token);
         }
     }
+}
+
+TEST(settings_that_expire_are_renewed_in_the_same_way)
+{
+    vend_first_token();
+    follow_timeline();
+}
+
+TEST(pinned_settings_are_renewed_and_take_nothing_from_a_later_catalog)
+{
+    const lp_store_scope pin = {.prefix = "/lake/", .settings = &(lp_properties){0}, .pins = true};
+    vend_first_token();
+    expect_ok(store->ops->configure(store, &pin, &error));
+    configure("/lake", one_setting("region", "other"));
+    follow_timeline();
+    assert_string_equal(setting("/lake/x", "region"), "absent");
 }
 
 /* The signatures are botocore's. */
@@ -181,6 +201,7 @@ int main(void)
         STORE_TEST(new_keys_drop_the_old_token_and_the_users_commit_safety_stays),
         STORE_TEST(a_credential_is_renewed_early_and_serves_until_it_expires),
         STORE_TEST(settings_that_expire_are_renewed_in_the_same_way),
+        STORE_TEST(pinned_settings_are_renewed_and_take_nothing_from_a_later_catalog),
         cmocka_unit_test(only_s3_signs_a_path_as_it_is_sent),
         cmocka_unit_test(xml_keeps_text_exactly_and_refuses_document_types),
     };
