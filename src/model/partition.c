@@ -168,3 +168,16 @@ void lp_partition_format_folders(const lp_partition *partition, const char *null
     out->failed = out->failed || value.failed;
     lp_buffer_release(&value);
 }
+
+const lp_partition_field *lp_partition_find_bad_text(const lp_partition *partition)
+{
+    for (size_t i = 0; i < partition->spec->field_count; i++) {
+        const lp_partition_field *field = &partition->spec->fields[i];
+        const lp_value *value = &partition->values[i];
+        if (field->type.kind == LP_TYPE_STRING && value->kind == LP_VALUE_BYTES &&
+            !lp_utf8_is_valid(value->bytes)) {
+            return field;
+        }
+    }
+    return NULL;
+}

@@ -48,6 +48,9 @@ lp_status lp_partition_intern(lp_partition_set *set, const lp_partition_spec *sp
                               const lp_partition **out, lp_error *err);
 void lp_partition_set_release(lp_partition_set *set);
 
+/* The first field whose value should be text, but is not UTF-8; or NULL. */
+const lp_partition_field *lp_partition_find_bad_text(const lp_partition *partition);
+
 /* By spec, then by value. */
 int lp_partition_compare(const lp_partition *a, const lp_partition *b);
 

@@ -136,6 +136,12 @@ static void warn(const lp_convert_run *run)
                      "will not delete any replaced files that are still in %s",
                      run->claim->place.replaced);
     }
+    if (run->padded_number_file) {
+        lp_call_warn(call,
+                     "a partition value of %s becomes a number, without its leading zeros; to keep "
+                     "it as text, drain the folder into a table that has it as a string",
+                     run->padded_number_file);
+    }
     if (run->hybrid_int96_file) {
         lp_call_warn(call,
                      "%s has timestamps in Spark's old calendar: any before 1900 will read "

@@ -27,6 +27,7 @@ typedef struct {
     lp_partition_set partitions;
     int64_t rows;
     int64_t bytes;
+    const char *padded_number_file; /* one whose path spells a number with leading zeros, or NULL */
 
     /* A file with INT96 timestamps that Spark 2 or its like wrote, or NULL. */
     _Atomic(const char *) hybrid_int96_file;

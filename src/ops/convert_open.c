@@ -5,6 +5,7 @@
 
 #include "store/location.h"
 #include "table/delta/unborn_log.h"
+#include "table/folder/overlap.h"
 
 static lp_status refuse_pending(const char *folder, lp_error *err)
 {
@@ -12,27 +13,6 @@ static lp_status refuse_pending(const char *folder, lp_error *err)
                    "a compaction of %s is under way or was interrupted, so rows may be there "
                    "twice; run optimize, which finishes or undoes it, and then convert",
                    folder);
-}
-
-/* A plain subfolder that was compacted alone has its own workplace: "a" has ".a.lakepack". */
-static lp_status check_inner_workplace(void *argument, const lp_folder_file *found, lp_error *err)
-{
-    static const char SUFFIX[] = ".lakepack";
-    lp_call *call = argument;
-    const char *location = found->file.location;
-    const char *name = lp_location_name(location);
-    if (name[0] != '.' || !lp_ends_with(name + 1, SUFFIX)) {
-        return LP_OK;
-    }
-    const char *folder =
-        lp_arena_format(&call->scratch, "%.*s%.*s", (int)(name - location), location,
-                        (int)(strlen(name + 1) - strlen(SUFFIX)), name + 1);
-    LP_TRY_ALLOC(folder, err);
-    lp_workplace place;
-    bool is_pending;
-    LP_TRY(lp_workplace_find(call->session->store, folder, NULL, &call->scratch, &place, err));
-    LP_TRY(lp_workplace_is_pending(&place, &is_pending, err));
-    return is_pending ? refuse_pending(folder, err) : LP_OK;
 }
 
 /* Compaction and other conversions take the same lock. A dry run only looks. */
@@ -126,5 +106,5 @@ lp_status lp_convert_open(lp_convert_run *run, const char *given, lp_error *err)
     }
     LP_TRY(status);
     run->folder = lp_folder_of(call->table);
-    return lp_folder_scan_skipped(run->folder, check_inner_workplace, call, err);
+    return lp_overlap_check_at_rest(call->session->store, call->table->location, err);
 }

@@ -3,6 +3,7 @@
  */
 #include "ops/convert.h"
 
+#include "base/utf8.h"
 #include "store/location.h"
 
 /* Neither format records more by default, and all files' statistics are held at once. */
@@ -121,6 +122,9 @@ static const char *find_partition_fault(const lp_convert_run *run, const lp_data
     if (field->transform.kind != LP_TRANSFORM_IDENTITY) {
         return "its path gives no value of that column's type";
     }
+    if (field == lp_partition_find_bad_text(file->partition)) {
+        return "its path spells a value that is not UTF-8";
+    }
     if (stored && file->rows > 0 && !holds_only(stored, value)) {
         return "the file has that column too, and does not show that every row agrees with its "
                "path";
@@ -129,6 +133,15 @@ static const char *find_partition_fault(const lp_convert_run *run, const lp_data
         return "its value is the empty string, which Delta reads as null";
     }
     return NULL;
+}
+
+/* A month or an hour is padded to two digits. A longer one, such as zip=01234, may be a code. */
+static bool loses_zeros(const lp_partition *partition, size_t index)
+{
+    const char *spelling = partition->spellings ? partition->spellings[index] : NULL;
+    return spelling && spelling[0] == '0' && strlen(spelling) > 2 &&
+           strspn(spelling, "0123456789") == strlen(spelling) &&
+           partition->values[index].kind == LP_VALUE_INTEGER;
 }
 
 static lp_status find_partition(collector *c, const lp_data_file *file, const lp_partition **out,
@@ -145,6 +158,9 @@ static lp_status find_partition(collector *c, const lp_data_file *file, const lp
         if (fault) {
             return lp_fail(err, LP_REFUSED, "%s cannot be partitioned by %s: %s", file->location,
                            found->fields[i].name, fault);
+        }
+        if (loses_zeros(file->partition, i)) {
+            run->padded_number_file = file->location;
         }
         c->values[count++] = file->partition->values[i];
     }
@@ -171,20 +187,43 @@ static lp_status keep_stats(lp_arena *arena, lp_data_file *file, lp_error *err)
     return LP_OK;
 }
 
+static bool has_control_character(const char *text)
+{
+    for (; *text; text++) {
+        if ((uint8_t)*text < ' ' || *text == '\x7f') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static lp_status check_location(const lp_convert_run *run, const char *location, lp_error *err)
+{
+    const char *root = run->folder->base.location;
+    if (!lp_location_below(root, location)) {
+        return lp_fail(err, LP_REFUSED, "%s lies outside the folder %s", location, root);
+    }
+    const char *fault = !lp_utf8_is_valid(lp_cursor_of_text(location)) ? "is not UTF-8"
+                        : !run->to_iceberg && has_control_character(location)
+                            ? "has a control character"
+                            : NULL;
+    return fault ? lp_fail(err, LP_REFUSED,
+                           "the path %s %s, so %s's readers would not find it; rename it", location,
+                           fault, lp_convert_format_title(run))
+                 : LP_OK;
+}
+
 static lp_status collect(void *argument, const lp_folder_file *found, lp_error *err)
 {
     collector *c = argument;
     lp_convert_run *run = c->run;
     lp_arena *arena = &run->call->scratch;
-    if (!lp_location_below(run->folder->base.location, found->file.location)) {
-        return lp_fail(err, LP_REFUSED, "%s lies outside the folder %s", found->file.location,
-                       run->folder->base.location);
-    }
+    LP_TRY(check_location(run, found->file.location, err));
     lp_data_file *file = LP_NEW(arena, lp_data_file, 1);
     LP_TRY_ALLOC(file, err);
     *file = found->file;
     LP_TRY_ALLOC(file->location = lp_arena_text(arena, file->location), err);
-    LP_TRY(find_partition(c, &found->file, &file->partition, err));
+    LP_TRY(find_partition(c, file, &file->partition, err));
     LP_TRY(keep_stats(arena, file, err));
     LP_TRY_ALLOC(LP_PUSH(arena, &run->definition.files, file), err);
     run->rows += file->rows;

@@ -75,13 +75,15 @@ static bool replaces_files(const lp_job *job)
     return job->result.replaced.count > 0;
 }
 
-static void note_outcome(lp_job *job, lp_status status, const char *conflict, const lp_error *err)
+static void note_outcome(lp_job *job, lp_status status, const lp_replacement *replacement,
+                         const lp_error *err)
 {
+    const char *conflict = replacement->conflict;
     if (status == LP_OUTCOME_UNKNOWN) {
         job->state = LP_JOB_UNKNOWN;
     } else if (status == LP_OK && !conflict) {
         job->state = LP_JOB_COMMITTED;
-    } else if (status == LP_OK || status == LP_CONFLICT) {
+    } else if ((status == LP_OK || status == LP_CONFLICT) && !replacement->has_failed) {
         const char *copy = lp_arena_text(&job->arena, conflict ? conflict : err->message);
         job->state = LP_JOB_CONFLICT;
         job->conflict = copy ? copy : "another writer changed the table";
@@ -106,13 +108,19 @@ static lp_status commit_jobs(lp_table *table, lp_change *change, lp_job *jobs, s
     const lp_replacement *replacement = change->replacements;
     for (size_t i = 0; i < count; i++) {
         if (replaces_files(&jobs[i])) {
-            note_outcome(&jobs[i], status, (replacement++)->conflict, err);
+            note_outcome(&jobs[i], status, replacement++, err);
         }
     }
     if (status != LP_OK) {
         *out = (lp_commit_result){0};
+        return status == LP_CONFLICT ? LP_OK : status;
     }
-    return status == LP_CONFLICT ? LP_OK : status;
+    for (size_t i = 0; i < change->replacement_count; i++) {
+        if (change->replacements[i].has_failed) {
+            return lp_fail(err, LP_IO, "%s", change->replacements[i].conflict);
+        }
+    }
+    return LP_OK;
 }
 
 static lp_status run_and_commit(lp_rewriter *rewriter, lp_table *table, lp_change *change,

@@ -27,7 +27,8 @@ typedef struct {
 
 /*
  * Runs jobs that were planned on `table`, and commits them as one change with `parameters`.
- * Conflicts are no failure here: they show in the jobs' states.
+ * Conflicts are no failure here: they show in the jobs' states. A plain folder may take some jobs
+ * and fail on others, so `out` counts after a failure too.
  */
 lp_status lp_execute_batch(lp_rewriter *rewriter, lp_table *table, lp_properties parameters,
                            lp_job *jobs, size_t count, lp_commit_result *out, lp_error *err);

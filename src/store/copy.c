@@ -3,11 +3,16 @@
 #include "codec/murmur.h"
 #include "store/location.h"
 
+/* Many copies run at a time. */
+static size_t piece_size(void)
+{
+    return LP_MAX(LP_MIN(lp_memory_available() / 256, 8 * LP_MB), 64 * LP_KB);
+}
+
 static lp_status pump(lp_store *store, const lp_object *from, lp_upload *upload, lp_buffer *piece,
                       lp_error *err)
 {
-    /* Many copies run at a time. */
-    const size_t step = LP_MAX(LP_MIN(lp_memory_available() / 256, 8 * LP_MB), 64 * LP_KB);
+    const size_t step = piece_size();
     for (int64_t done = 0; done < from->size; done += (int64_t)piece->len) {
         int64_t size;
         piece->len = 0;
@@ -79,5 +84,37 @@ lp_status lp_store_clear_copy(lp_store *store, const char *to, lp_error *err)
     const lp_status status =
         partial ? store->ops->remove(store, &partial, 1, NULL, err) : lp_no_memory(err);
     lp_arena_release(&arena);
+    return status;
+}
+
+static lp_status compare(lp_store *store, const lp_object *listed, const char *original,
+                         lp_buffer *pieces, bool *same, lp_error *err)
+{
+    const size_t step = piece_size();
+    for (int64_t done = 0; *same && done < listed->size; done += (int64_t)step) {
+        int64_t size;
+        pieces->len = 0;
+        LP_TRY(store->ops->read(store, listed->location, done, step, pieces, &size, err));
+        const size_t half = pieces->len;
+        LP_TRY(store->ops->read(store, original, done, step, pieces, &size, err));
+        *same = half > 0 && pieces->len == 2 * half &&
+                memcmp(pieces->data, pieces->data + half, half) == 0;
+    }
+    return LP_OK;
+}
+
+lp_status lp_store_is_copy(lp_store *store, const lp_object *listed, const char *original,
+                           bool *out, lp_error *err)
+{
+    lp_object other;
+    LP_TRY(store->ops->stat(store, original, &other, err));
+    *out = other.size == listed->size;
+    /* Two links to one local file, or two objects with one ETag, need no reading. */
+    if (listed->stamp != 0 && listed->stamp == other.stamp) {
+        return LP_OK;
+    }
+    lp_buffer pieces = {0};
+    const lp_status status = compare(store, listed, original, &pieces, out, err);
+    lp_buffer_release(&pieces);
     return status;
 }

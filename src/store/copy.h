@@ -16,3 +16,7 @@ lp_status lp_store_duplicate(lp_store *store, const lp_object *from, const char 
 
 /* Removes what an interrupted copy to that location may have left beside it. */
 lp_status lp_store_clear_copy(lp_store *store, const char *to, lp_error *err);
+
+/* Whether a listed object has the bytes of another. LP_NOT_FOUND if either is absent. */
+lp_status lp_store_is_copy(lp_store *store, const lp_object *listed, const char *original,
+                           bool *out, lp_error *err);

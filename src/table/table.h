@@ -69,6 +69,7 @@ typedef struct {
     const lp_task_result *result; /* whose inputs came from a scan of this lp_table */
     const lp_order *order;        /* of the outputs that are ordered; may be NULL */
     const char *conflict;         /* set by the commit: why it was dropped, or NULL */
+    bool has_failed;              /* and that was a failure of the store, not another writer */
 } lp_replacement;
 
 typedef struct {

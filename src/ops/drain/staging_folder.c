@@ -70,6 +70,9 @@ static const char *obstacle_of(const lp_staging *staging, const lp_data_file *fi
     if (!lp_utf8_is_valid(lp_cursor_of_text(path))) {
         return "its name is not UTF-8, so a receipt cannot hold it";
     }
+    if (lp_partition_find_bad_text(file->partition)) {
+        return "its path spells a value that is not UTF-8";
+    }
     if (listed && listed->is_link) {
         return "it is a symbolic link";
     }
@@ -143,7 +146,7 @@ static lp_status survey_listed(lp_staging *staging, bool dry_run, lp_arena *scra
                                lp_error *err)
 {
     bool has_recovered = false;
-    LP_TRY(dry_run ? lp_overlap_check_drain(staging->table->store, staging->root, err)
+    LP_TRY(dry_run ? lp_overlap_check(staging->table->store, staging->root, LP_LOOKER_DRAIN, err)
                    : settle_swap(staging, err));
     LP_TRY(reopen(staging, err));
     LP_TRY(lp_landed_list(staging, scratch, listed, err));
@@ -225,7 +228,7 @@ static lp_status check_unchanged(lp_staging *staging, const lp_file_list *files,
 static lp_status fence(lp_staging *staging, const lp_receipt *receipt, lp_error *err)
 {
     (void)receipt;
-    return lp_overlap_check_drain(staging->table->store, staging->root, err);
+    return lp_overlap_check(staging->table->store, staging->root, LP_LOOKER_DRAIN, err);
 }
 
 const lp_staging_ops lp_staging_folder_ops = {

@@ -89,7 +89,7 @@ static lp_status record(transaction *self, lp_error *err)
     const char *location = lp_journal_location(&claim->place, done.version, self->arena);
     LP_TRY_ALLOC(location, err);
     LP_TRY(lp_lock_check(claim->lock, err));
-    LP_TRY(lp_journal_write(claim->place.store, location, &done, err));
+    LP_TRY(lp_journal_write(&claim->place, location, &done, err));
     claim->version = done.version;
     return LP_OK;
 }
@@ -134,11 +134,12 @@ lp_status lp_claim_commit(lp_claim *claim, lp_journal_entry *entry, lp_arena *ar
         return lp_fail(err, LP_IO, "%s could not be removed", claim->place.pending);
     }
     claim->is_pending = true;
-    LP_TRY(lp_journal_write(claim->place.store, claim->place.pending, entry, err));
-    const lp_status drains = lp_overlap_check_swap(claim->place.store, claim->place.dataset, err);
-    if (drains != LP_OK) {
+    LP_TRY(lp_journal_write(&claim->place, claim->place.pending, entry, err));
+    const lp_status overlap =
+        lp_overlap_check(claim->place.store, claim->place.dataset, LP_LOOKER_SWAP, err);
+    if (overlap != LP_OK) {
         (void)end_pending(claim, &(lp_error){0});
-        return drains;
+        return overlap;
     }
 
     transaction self = {claim, entry, fates, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena};
@@ -158,7 +159,7 @@ static lp_status settle_pending(lp_claim *claim, lp_arena *arena, const char **r
 {
     lp_journal_entry entry;
     const lp_status status =
-        lp_journal_read(claim->place.store, claim->place.pending, arena, &entry, err);
+        lp_journal_read(&claim->place, claim->place.pending, arena, &entry, err);
     if (status != LP_OK) {
         claim->is_pending = status != LP_NOT_FOUND;
         return claim->is_pending ? status : LP_OK;

@@ -270,6 +270,7 @@ static void report_fates(const planner *self, lp_change *change)
         const lp_swap_fate *fate = lp_map_get(&self->swaps, path ? path : "");
         if (!replacement->conflict && !fate->happened) {
             replacement->conflict = fate->failure;
+            replacement->has_failed = fate->status != LP_CONFLICT;
         }
         if (!replacement->conflict) {
             relocate_outputs(self, replacement->result,

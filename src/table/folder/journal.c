@@ -66,8 +66,11 @@ static void put_path(lp_json *object, const char *path, lp_arena *arena)
     lp_buffer_release(&escaped);
 }
 
-static lp_json *encode_files(const lp_swapped_files *files, bool with_stamps, lp_arena *arena)
+static lp_json *encode_files(const lp_workplace *place, const lp_swapped_files *files,
+                             lp_arena *arena)
 {
+    /* A local stamp would not survive a backup of the disk. */
+    const bool with_stamps = place->store->ops->is_remote(place->store, place->root);
     lp_json *list = lp_json_array(arena);
     for (size_t i = 0; i < files->count; i++) {
         const lp_swapped_file *file = &files->items[i];
@@ -81,11 +84,15 @@ static lp_json *encode_files(const lp_swapped_files *files, bool with_stamps, lp
         if (with_stamps && file->stamp != 0) {
             lp_json_set_integer(arena, item, "stamp", file->stamp);
         }
+        const char *kept = file->source ? lp_location_below(place->replaced, file->source) : NULL;
+        if (kept) {
+            put_path(lp_json_set(arena, item, "from", lp_json_object(arena)), kept, arena);
+        }
     }
     return list;
 }
 
-static lp_json *encode(const lp_journal_entry *entry, bool with_stamps, lp_arena *arena)
+static lp_json *encode(const lp_workplace *place, const lp_journal_entry *entry, lp_arena *arena)
 {
     lp_json *json = lp_json_object(arena);
     lp_json_set_integer(arena, json, "format_version", FORMAT_VERSION);
@@ -100,23 +107,22 @@ static lp_json *encode(const lp_journal_entry *entry, bool with_stamps, lp_arena
         const lp_swap *swap = &entry->swaps.items[i];
         lp_json *item = lp_json_push(arena, swaps, lp_json_object(arena));
         put_path(item, swap->folder, arena);
-        lp_json_set(arena, item, "leaving", encode_files(&swap->leaving, with_stamps, arena));
-        lp_json_set(arena, item, "entering", encode_files(&swap->entering, with_stamps, arena));
+        lp_json_set(arena, item, "leaving", encode_files(place, &swap->leaving, arena));
+        lp_json_set(arena, item, "entering", encode_files(place, &swap->entering, arena));
     }
     return json;
 }
 
-lp_status lp_journal_write(lp_store *store, const char *location, const lp_journal_entry *entry,
-                           lp_error *err)
+lp_status lp_journal_write(const lp_workplace *place, const char *location,
+                           const lp_journal_entry *entry, lp_error *err)
 {
     lp_arena arena = {0};
     lp_buffer text = {0};
-    /* A local stamp would not survive a backup of the disk. */
-    const lp_json *json = encode(entry, store->ops->is_remote(store, location), &arena);
+    const lp_json *json = encode(place, entry, &arena);
     lp_status status = json ? lp_json_write(json, LP_JSON_COMPACT, &text, err) : lp_no_memory(err);
     lp_arena_release(&arena);
     if (status == LP_OK) {
-        status = store->ops->replace(store, location, lp_buffer_bytes(&text), err);
+        status = place->store->ops->replace(place->store, location, lp_buffer_bytes(&text), err);
     }
     lp_buffer_release(&text);
     return status;
@@ -142,8 +148,8 @@ static lp_status decode_path(const lp_json *object, lp_arena *arena, const char 
     return climbs(*out) ? lp_fail(err, LP_CORRUPT, "the path %s leaves the dataset", *out) : LP_OK;
 }
 
-static lp_status decode_files(const lp_json *swap, const char *key, lp_arena *arena,
-                              lp_swapped_files *out, lp_error *err)
+static lp_status decode_files(const lp_workplace *place, const lp_json *swap, const char *key,
+                              lp_arena *arena, lp_swapped_files *out, lp_error *err)
 {
     lp_json *list;
     LP_TRY(lp_json_need(swap, key, LP_JSON_ARRAY, &list, err));
@@ -157,12 +163,19 @@ static lp_status decode_files(const lp_json *swap, const char *key, lp_arena *ar
         if (!file.name[0] || strchr(file.name, '/')) {
             return lp_fail(err, LP_CORRUPT, "'%s' is not a file's name", file.name);
         }
+        const lp_json *from = lp_json_get(item, "from");
+        if (from) {
+            const char *kept;
+            LP_TRY(decode_path(from, arena, &kept, err));
+            LP_TRY_ALLOC(file.source = lp_location_join(arena, place->replaced, kept), err);
+        }
         LP_TRY_ALLOC(LP_PUSH(arena, out, file), err);
     }
     return LP_OK;
 }
 
-static lp_status decode(lp_cursor text, lp_arena *arena, lp_journal_entry *out, lp_error *err)
+static lp_status decode(const lp_workplace *place, lp_cursor text, lp_arena *arena,
+                        lp_journal_entry *out, lp_error *err)
 {
     lp_json *json;
     lp_json *swaps;
@@ -184,19 +197,20 @@ static lp_status decode(lp_cursor text, lp_arena *arena, lp_journal_entry *out, 
         const lp_json *item = lp_json_at(swaps, i);
         lp_swap swap = {0};
         LP_TRY(decode_path(item, arena, &swap.folder, err));
-        LP_TRY(decode_files(item, "leaving", arena, &swap.leaving, err));
-        LP_TRY(decode_files(item, "entering", arena, &swap.entering, err));
+        LP_TRY(decode_files(place, item, "leaving", arena, &swap.leaving, err));
+        LP_TRY(decode_files(place, item, "entering", arena, &swap.entering, err));
         LP_TRY_ALLOC(LP_PUSH(arena, &out->swaps, swap), err);
     }
     return LP_OK;
 }
 
-lp_status lp_journal_read(lp_store *store, const char *location, lp_arena *arena,
+lp_status lp_journal_read(const lp_workplace *place, const char *location, lp_arena *arena,
                           lp_journal_entry *out, lp_error *err)
 {
     lp_buffer text = {0};
-    lp_status status = store->ops->get(store, location, &text, err);
-    if (status == LP_OK && (status = decode(lp_buffer_bytes(&text), arena, out, err)) != LP_OK) {
+    lp_status status = place->store->ops->get(place->store, location, &text, err);
+    if (status == LP_OK &&
+        (status = decode(place, lp_buffer_bytes(&text), arena, out, err)) != LP_OK) {
         lp_error_note(err, "reading %s", location);
     }
     lp_buffer_release(&text);
@@ -208,7 +222,7 @@ lp_status lp_journal_read_version(const lp_workplace *place, int64_t version, lp
 {
     const char *location = lp_journal_location(place, version, arena);
     LP_TRY_ALLOC(location, err);
-    LP_TRY(lp_journal_read(place->store, location, arena, out, err));
+    LP_TRY(lp_journal_read(place, location, arena, out, err));
     if (out->version != version) {
         return lp_fail(err, LP_CORRUPT, "%s holds version %" PRId64, location, out->version);
     }

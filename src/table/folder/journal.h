@@ -14,7 +14,7 @@ typedef struct {
     int64_t modified_ms; /* in the folder; zero for a new file, whose name nobody else uses */
     uint32_t stamp;      /* zero if unknown */
     int64_t rows;        /* LP_UNKNOWN for a checksum or a summary, which goes with data files */
-    const char *source;  /* where an entering file waits; not recorded */
+    const char *source;  /* where an entering file waits; recorded if it is restored */
 } lp_swapped_file;
 
 typedef LP_LIST(lp_swapped_file) lp_swapped_files;
@@ -45,7 +45,7 @@ const char *lp_journal_kept_location(const lp_workplace *place, int64_t version,
                                      const lp_swap *swap, size_t leaving, lp_arena *arena);
 
 /* LP_REFUSED if a newer lakepack wrote it. */
-lp_status lp_journal_read(lp_store *store, const char *location, lp_arena *arena,
+lp_status lp_journal_read(const lp_workplace *place, const char *location, lp_arena *arena,
                           lp_journal_entry *out, lp_error *err);
 
 /* The same for a version, leaving out the swaps beyond the workplace's scope. */
@@ -53,8 +53,8 @@ lp_status lp_journal_read_version(const lp_workplace *place, int64_t version, lp
                                   lp_journal_entry *out, lp_error *err);
 
 /* Atomic and durable. Only the holder of the workplace's lock may write. */
-lp_status lp_journal_write(lp_store *store, const char *location, const lp_journal_entry *entry,
-                           lp_error *err);
+lp_status lp_journal_write(const lp_workplace *place, const char *location,
+                           const lp_journal_entry *entry, lp_error *err);
 
 /* Whether a listed file, which may be NULL, is still the one that was recorded. */
 static inline bool lp_swapped_file_is(const lp_swapped_file *file, const lp_object *listed)

@@ -8,7 +8,7 @@
 typedef struct {
     lp_store *store;
     const char *root;
-    bool is_drain;
+    lp_looker looker;
     lp_arena arena;
 } lookout;
 
@@ -24,13 +24,14 @@ static lp_status look_at(void *argument, const lp_object *object, lp_error *err)
 {
     const lookout *self = argument;
     const char *path = lp_location_below(self->root, object->location);
-    const bool is_own = self->is_drain && path && lp_starts_with(path, LP_RECEIPT_FOLDER "/");
+    const bool is_own =
+        self->looker == LP_LOOKER_DRAIN && path && lp_starts_with(path, LP_RECEIPT_FOLDER "/");
     if (lp_is_receipt(object->location) && !is_own) {
         return lp_fail(err, LP_CONFLICT,
                        "a drain has a receipt open (%s); wait for it, or run it again to finish it",
                        object->location);
     }
-    return self->is_drain && lp_ends_with(object->location, ".lakepack/pending.json")
+    return lp_ends_with(object->location, ".lakepack/pending.json")
                ? report_swap(object->location, err)
                : LP_OK;
 }
@@ -39,9 +40,6 @@ static lp_status check_no_swap(lookout *self, const char *folder, lp_error *err)
 {
     lp_workplace place;
     bool is_pending;
-    if (!self->is_drain) {
-        return LP_OK;
-    }
     LP_TRY(lp_workplace_find(self->store, folder, NULL, &self->arena, &place, err));
     LP_TRY(lp_workplace_is_pending(&place, &is_pending, err));
     return is_pending ? report_swap(place.pending, err) : LP_OK;
@@ -67,10 +65,10 @@ static lp_status look_around(lookout *self, lp_error *err)
     }
 }
 
-static lp_status look(lp_store *store, const char *root, bool is_drain, lp_error *err)
+lp_status lp_overlap_check(lp_store *store, const char *root, lp_looker looker, lp_error *err)
 {
-    lookout self = {.store = store, .root = root, .is_drain = is_drain};
-    lp_status status = check_no_swap(&self, root, err);
+    lookout self = {.store = store, .root = root, .looker = looker};
+    lp_status status = looker == LP_LOOKER_SWAP ? LP_OK : check_no_swap(&self, root, err);
     if (status == LP_OK) {
         status = store->ops->list(store, root, true, look_at, &self, err);
     }
@@ -81,12 +79,8 @@ static lp_status look(lp_store *store, const char *root, bool is_drain, lp_error
     return status;
 }
 
-lp_status lp_overlap_check_swap(lp_store *store, const char *root, lp_error *err)
+lp_status lp_overlap_check_at_rest(lp_store *store, const char *root, lp_error *err)
 {
-    return look(store, root, false, err);
-}
-
-lp_status lp_overlap_check_drain(lp_store *store, const char *root, lp_error *err)
-{
-    return look(store, root, true, err);
+    const lp_status status = lp_overlap_check(store, root, LP_LOOKER_READER, err);
+    return status == LP_CONFLICT ? LP_REFUSED : status;
 }

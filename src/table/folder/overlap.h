@@ -8,8 +8,11 @@
 
 #include "store/store.h"
 
-/* For a swap in the folder at a resolved `root`. LP_CONFLICT if a receipt is open. */
-lp_status lp_overlap_check_swap(lp_store *store, const char *root, lp_error *err);
+/* Who looks, and so which mark at the root is its own. */
+typedef enum { LP_LOOKER_SWAP, LP_LOOKER_DRAIN, LP_LOOKER_READER } lp_looker;
 
-/* For a drain of it. LP_CONFLICT if a swap is pending, or a receipt of another folder is open. */
-lp_status lp_overlap_check_drain(lp_store *store, const char *root, lp_error *err);
+/* LP_CONFLICT if another's swap is pending or receipt open. `root` is resolved. */
+lp_status lp_overlap_check(lp_store *store, const char *root, lp_looker looker, lp_error *err);
+
+/* For one that takes the folder's files for its rows, and keeps them. The same, as LP_REFUSED. */
+lp_status lp_overlap_check_at_rest(lp_store *store, const char *root, lp_error *err);

@@ -117,6 +117,20 @@ static bool has_entered(const swapper *self, const lp_swapped_file *file)
     return found && found->size == file->size;
 }
 
+/* A new file's name is ours alone, but a restored file's may have been taken by its old writer. */
+static lp_status is_ours(const swapper *self, const lp_swapped_file *entering, bool *out,
+                         lp_error *err)
+{
+    const lp_object *found = lp_folder_contents_find(&self->seen, entering->name);
+    *out = is_new(entering) ? found != NULL : has_entered(self, entering);
+    if (!*out || is_new(entering) || !entering->source) {
+        return LP_OK;
+    }
+    const lp_status status = lp_store_is_copy(self->store, found, entering->source, out, err);
+    *out &= status == LP_OK;
+    return status == LP_NOT_FOUND ? LP_OK : status;
+}
+
 static size_t count(const swapper *self, const lp_swapped_files *files,
                     bool (*passes)(const swapper *, const lp_swapped_file *))
 {
@@ -225,9 +239,12 @@ static lp_status dismiss_stand_in(swapper *self, bool happened, lp_error *err)
     for (size_t i = 0; i < self->swap->entering.count; i++) {
         const lp_swapped_file *file = &self->swap->entering.items[i];
         const char *path = hidden_path(self, file);
+        bool ours;
         LP_TRY_ALLOC(path, err);
-        LP_TRY(has_entered(self, file) ? remove_files(self, &path, 1, err)
-                                       : lp_stand_in_return(&self->stand_in, file->name, err));
+        LP_TRY(is_ours(self, file, &ours, err));
+        LP_TRY(ours && has_entered(self, file)
+                   ? remove_files(self, &path, 1, err)
+                   : lp_stand_in_return(&self->stand_in, file->name, err));
     }
     LP_TRY(lp_store_sync_folder(self->folder, err));
     return lp_stand_in_remove(&self->stand_in, err);
@@ -352,21 +369,14 @@ static lp_status swap_in_window(swapper *self, lp_error *err)
     return remove_leaving(self, err);
 }
 
-/* A new file's name is ours alone, but a restored file's may have been taken by its old writer. */
-static bool is_ours(const swapper *self, const lp_swapped_file *file)
-{
-    return has_entered(self, file) ||
-           (is_new(file) && lp_folder_contents_find(&self->seen, file->name));
-}
-
 static lp_status undo(swapper *self, lp_error *err)
 {
     lp_texts doomed = {0};
     for (size_t i = 0; i < self->swap->entering.count; i++) {
+        bool ours;
         LP_TRY(lp_store_clear_copy(self->store, self->entering[i], err));
-        if (is_ours(self, &self->swap->entering.items[i])) {
-            LP_TRY_ALLOC(LP_PUSH(&self->arena, &doomed, self->entering[i]), err);
-        }
+        LP_TRY(is_ours(self, &self->swap->entering.items[i], &ours, err));
+        LP_TRY_ALLOC(!ours || LP_PUSH(&self->arena, &doomed, self->entering[i]), err);
     }
     LP_TRY(remove_files(self, doomed.items, doomed.count, err));
     LP_TRY(lp_store_sync_folder(self->folder, err));

@@ -5,6 +5,7 @@
 #include "store/location.h"
 #include "table/folder/folder.h"
 #include "table/folder/names.h"
+#include "table/folder/overlap.h"
 
 void lp_upkeep_release(lp_upkeep *upkeep)
 {
@@ -80,6 +81,7 @@ static lp_status choose_output(lp_table *table, lp_claim *claim, const char *giv
                        "twice; optimize the folder itself first",
                        table->location);
     }
+    LP_TRY(lp_overlap_check_at_rest(store, table->location, err));
     claim->output = output;
     return LP_OK;
 }

@@ -1,6 +1,7 @@
 """What a format cannot express, or its readers would misread."""
 
 import datetime
+import os
 import uuid
 from decimal import Decimal
 
@@ -53,6 +54,7 @@ CASES = {
     ),
     "case within a file": (BOTH, {"bad": pa.table({"X": [1], "x": [2]})}, "same name"),
     "path and column disagree": (BOTH, {"x=1/bad": pa.table({"x": [1, 2], "y": [0, 0]})}, "agrees"),
+    "value that is no text": (BOTH, {"x=caf%E9/bad": pa.table({"y": [1]})}, "not UTF-8"),
     "widening": (DELTA, {"a": column(pa.int64()), "bad": column(pa.int32())}, "it is int there"),
     "time": (DELTA, {"bad": column(pa.time64("us"))}, "no time of day"),
     "uuid": (DELTA, {"bad": column(pa.uuid(), uuid.UUID(int=1).bytes)}, "UUID"),
@@ -76,6 +78,24 @@ def test_a_refusal_names_the_file_and_the_column(lakepack, new_table, kind, case
     with table.unchanged():
         said = convert(lakepack, table, expect=3)["error"]["message"]
     assert "/bad" in said and " x" in said and reason in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "reason"),
+    [(kind, b"caf\xe9", "not UTF-8") for kind in BOTH] + [("delta", b"a\nb", "control character")],
+)
+def test_a_path_that_readers_would_not_find_is_refused(lakepack, new_table, kind, name, reason):
+    table = new_table(kind)
+    write(table.path, "a.parquet", {"x": [1]}).rename(table.path / os.fsdecode(name + b".parquet"))
+    with table.unchanged():
+        assert reason in convert(lakepack, table, expect=3)["error"]["message"]
+
+
+@pytest.mark.parametrize(("name", "warnings"), [("zip=01234", 1), ("month=01", 0)])
+def test_a_code_that_becomes_a_number_gets_a_warning(lakepack, new_table, name, warnings):
+    table = new_table("delta")
+    write(table.path, f"{name}/a.parquet", {"x": [1]})
+    assert convert(lakepack, table).stdout.count("leading zeros") == warnings
 
 
 def test_old_int96_timestamps_get_a_warning_in_iceberg(lakepack, new_table):

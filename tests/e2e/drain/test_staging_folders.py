@@ -240,3 +240,18 @@ def test_a_compaction_is_not_undone_once_its_files_are_drained(pair, lakepack):
     lakepack("restore", pair.staging, "--version", "0", "--yes", expect=(1, 3, 4))
     pair.drain()
     pair.assert_drained(1, 2, 3)
+
+
+def test_a_directory_whose_value_is_not_text_is_left_alone(pair):
+    left = pair.staging.append(rows(1).drop_columns("part"), "part=caf%E9/a.parquet")
+    pair.staging.append(rows(2).drop_columns("part"), "part=a/a.parquet")
+    [kept] = pair.drain()["kept"]
+    assert kept["location"] == str(left) and "not UTF-8" in kept["reason"] and left.exists()
+    assert_same_rows(pair.table.read(), rows(2))
+
+
+def test_a_folder_with_a_receipt_open_is_not_converted(new_pair, lakepack):
+    pair = new_pair("folder", "delta").fill()
+    pair.kill_after_commit()
+    with pair.unchanged():
+        assert "receipt open" in lakepack("convert", pair.staging, "--to", "delta", expect=3).text

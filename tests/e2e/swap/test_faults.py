@@ -100,6 +100,62 @@ def test_a_recovery_may_itself_be_killed(new_folder):
     assert step > 4
 
 
+def test_a_failure_in_one_directory_fails_the_run_and_the_others_stand(folder, faults):
+    folder.fill("day=1", "day=2")
+    faults.before(("copy", "exchange"), "day=2", times=None).fail("io")
+    result = folder.run("optimize", faults=faults, expect=1)
+    assert [task["status"] for task in result["tasks"]] == ["committed", "abandoned"]
+    assert (result["changed"], result["version_after"], result["conflict_count"]) == (True, 1, 0)
+    assert Counter(path[:5] for path in folder.data()) == {"day=1": 1, "day=2": 5}
+    folder.assert_whole()
+    assert folder.run("optimize")["files_after"] == 2
+    folder.assert_whole()
+    folder.assert_tidy()
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_undoing_a_restore_spares_a_new_file_of_the_same_name_and_size(folder, faults, is_killed):
+    options = {"compression": "none", "use_dictionary": False}
+    folder.fill().write("f0.parquet", batch(7), **options)
+    folder.run("optimize")
+    folder.rows["compacted"] = batch(7)
+    assert len(parquet_bytes(batch(7), **options)) == len(parquet_bytes(batch(14), **options))
+    rule = faults.after("replace", "pending.json")
+    rule.run(lambda: folder.write("f0.parquet", batch(14), **options))
+    if is_killed:
+        rule.kill()
+    folder.run("restore", "--version", 0, "--yes", faults=faults, expect=KILLED if is_killed else 4)
+    folder.run("optimize")
+    folder.assert_whole()
+    folder.assert_tidy()
+
+
+@pytest.mark.parametrize("new_folder", ["s3"], indirect=True)
+def test_a_restore_that_was_killed_halfway_is_undone(folder, faults):
+    folder.fill().run("optimize")
+    faults.before("replace", r"\.done$").kill()
+    folder.run("restore", "--version", 0, "--yes", faults=faults, expect=KILLED)
+    assert len(folder.data()) == 6
+    assert "undone in 1" in folder.run("optimize", "--min-input-files", 99)["warnings"][0]
+    folder.assert_whole()
+
+
+@pytest.mark.parametrize(("killed", "next_run"), [("/sub", ""), ("", "/sub")])
+def test_an_interrupted_swap_stops_runs_on_the_folders_around_it(folder, faults, killed, next_run):
+    """Each has its own workplace, and would make rows that are there twice permanent."""
+    in_the_swap(folder.fill("sub"), faults).kill()
+    folder.run("optimize", below=killed, faults=faults, expect=KILLED)
+    for arguments, code in {
+        ("optimize", "--all"): 4,
+        ("optimize", "--output", folder.beside("copy").location): 3,
+        ("convert", "--to", "delta", "--commit-safety", "sole-writer"): 3,
+    }.items():
+        assert "was interrupted" in folder.run(*arguments, below=next_run, expect=code).text
+    folder.run("optimize", below=killed)
+    assert folder.run("optimize", "--all", below=next_run)["files_after"] == 1
+    folder.assert_whole()
+
+
 def test_an_interrupted_swap_is_reported_until_it_is_settled(folder, faults):
     in_the_swap(folder.fill(), faults).kill()
     folder.run("optimize", faults=faults, expect=KILLED)
@@ -187,7 +243,8 @@ def test_a_conflict_spares_the_other_tasks_of_its_folder(local, faults):
 
 
 @pytest.mark.parametrize("is_killed", [False, True])
-@pytest.mark.parametrize(("phase", "nth"), itertools.product(["before", "after"], [1, 2]))
+@pytest.mark.parametrize("phase", ["before", "after"])
+@pytest.mark.parametrize("nth", [1, 2])
 def test_what_writers_do_around_an_exchange_is_kept(local, faults, phase, nth, is_killed):
     root = Path(local.fill().fill("sub", files=3).root)
     local.put(".landing", parquet_bytes(batch(70)))
