@@ -44,6 +44,10 @@ void lp_view_commit(const lp_json *result, bool succeeded, lp_screen *screen)
     } else {
         lp_screen_line(screen, "No file was replaced.");
     }
+    if (lp_json_integer_or(result, "kept_count", 0) > 0) {
+        lp_screen_line(screen, "%s left in place; --json says why.",
+                       lp_words_counted(result, "kept_count", "file").text);
+    }
     const lp_json *tasks = lp_json_get(result, "tasks");
     for (size_t i = 0; i < LP_COUNT(outcomes); i++) {
         size_t count = 0;

@@ -255,14 +255,10 @@ static void record_job(round_state *round, lp_job *job)
     lp_arena_release(&job->arena);
 }
 
-/*
- * The first commit after an upgrade to row lineage gives every file its row ids. Tasks that were
- * planned before it would write those rows without them, so they must all be in that commit.
- */
-static bool awaits_row_ids(const round_state *round)
+bool lp_tasks_await_row_ids(const lp_planned_tasks *tasks, const lp_write_spec *spec)
 {
-    for (size_t i = 0; round->spec.row_id_field != LP_NO_ID && i < round->tasks.count; i++) {
-        const lp_file_list *inputs = &round->tasks.items[i].task.inputs;
+    for (size_t i = 0; spec->row_id_field != LP_NO_ID && i < tasks->count; i++) {
+        const lp_file_list *inputs = &tasks->items[i].task.inputs;
         for (size_t k = 0; k < inputs->count; k++) {
             if (inputs->items[k]->first_row_id == LP_UNKNOWN) {
                 return true;
@@ -276,7 +272,7 @@ static bool awaits_row_ids(const round_state *round)
 static size_t batch_length(const round_state *round, size_t first)
 {
     const size_t tasks_left = round->tasks.count - first;
-    if (first == 0 && awaits_row_ids(round)) {
+    if (first == 0 && lp_tasks_await_row_ids(&round->tasks, &round->spec)) {
         return tasks_left;
     }
     const int64_t commits_left = round->compaction->max_commits - round->tally->commit_count;

@@ -31,6 +31,12 @@ typedef struct {
     lp_task_sink *sink; /* may be NULL */
 } lp_compaction;
 
+/*
+ * The first commit after an upgrade to row lineage gives every file its row ids. Tasks that were
+ * planned before it would write those rows without them, so they must all be in that commit.
+ */
+bool lp_tasks_await_row_ids(const lp_planned_tasks *tasks, const lp_write_spec *spec);
+
 /* Works on the call's table, which it may reopen. Tasks lost to conflicts are only tallied. */
 lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *tally,
                      lp_error *err);

@@ -85,7 +85,8 @@ lp_status lp_compaction_prepare(lp_call *call, lp_compression *codec, lp_compact
 
     lp_call_begin_phase(call, "opening the table", 0);
     LP_TRY(lp_call_open_table(call, err));
-    LP_TRY(lp_call_claim_table(call, !out->dry_run, err));
+    const bool writes = !out->dry_run && call->request->operation->effect != LP_EFFECT_READS;
+    LP_TRY(lp_call_claim_table(call, writes, err));
     out->rules.sizes = lp_sizes_complete(sizes, call->table->target_file_size);
     out->rules.purge_ratio = given(call, "purge_percent")->given
                                  ? (double)given(call, "purge_percent")->number / 100

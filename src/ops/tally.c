@@ -3,9 +3,6 @@
 #include "base/units.h"
 #include "ops/result.h"
 
-/* A table may hold millions of files that we cannot rewrite. All are counted. */
-enum { MOST_KEPT_LISTED = 1000 };
-
 void lp_tally_open(lp_tally *tally, lp_call *call)
 {
     *tally = (lp_tally){.call = call,
@@ -223,7 +220,7 @@ static void report_kept(const lp_tally *tally, lp_arena *arena, lp_json *result)
     int64_t count = 0;
     for (size_t i = 0; i < tally->kept.count; i++) {
         const lp_map_entry *entry = &tally->kept.entries[i];
-        if (entry->value && count++ < MOST_KEPT_LISTED) {
+        if (entry->value && count++ < LP_MOST_KEPT_LISTED) {
             lp_json *kept = lp_json_push(arena, list, lp_json_object(arena));
             lp_json_set(arena, kept, "location", lp_json_string(arena, entry->key));
             lp_json_set_text(arena, kept, "reason", entry->value);

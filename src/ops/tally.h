@@ -9,6 +9,9 @@
 #include "ops/call.h"
 #include "ops/execute.h"
 
+/* A table may hold millions of files that we cannot rewrite. All are counted. */
+enum { LP_MOST_KEPT_LISTED = 1000 };
+
 typedef struct {
     int64_t files;
     int64_t bytes;

@@ -10,6 +10,7 @@
  * 3. Once a group is committed its inputs are gone, so it cannot be committed twice.
  * 4. No file is deleted here: a result may be handed in again, or by two processes at once.
  * 5. Until they are committed, outputs are orphans. One that a vacuum may soon take is refused.
+ * 6. No files are merged while a drain has a receipt open on the table, whenever that began.
  */
 #include <math.h>
 
@@ -18,6 +19,8 @@
 #include "ops/cluster/delivery.h"
 #include "ops/registry.h"
 #include "ops/result.h"
+#include "ops/tally.h"
+#include "table/receipt.h"
 
 /* A day short of the least orphan age that vacuum takes without being forced. */
 #define LONGEST_WAIT_MS (INT64_C(144) * 60 * 60 * 1000)
@@ -46,6 +49,8 @@ static const lp_result_column columns[] = {
     {"bytes_added", LP_COLUMN_INTEGER, "The size of the new ones"},
     {"rows_written", LP_COLUMN_INTEGER, "Rows in the new files"},
     {"conflict_count", LP_COLUMN_INTEGER, "Tasks dropped for another writer's change"},
+    {"kept_count", LP_COLUMN_INTEGER, "Files that a task could not rewrite, or not for gain"},
+    {"kept", LP_COLUMN_LIST, "The first 1,000 of them, and why"},
     {"tasks", LP_COLUMN_LIST, "Each task, and what became of it"},
     {"seconds", LP_COLUMN_REAL, "The time taken"},
     {0},
@@ -189,7 +194,7 @@ static lp_status judge(committer *self, lp_task_group *group, outcome *out, lp_e
     if (out->fate == READY && group->started_ms < lp_clock_now_ms() - LONGEST_WAIT_MS) {
         return lp_fail(err, LP_REFUSED,
                        "the result of task %zu is over six days old, so a vacuum may be about to "
-                       "delete its files: run it again",
+                       "delete its files: run it again, and leave this result out",
                        group->first_task);
     }
     return LP_OK;
@@ -231,6 +236,16 @@ static void note_outcomes(committer *self, const lp_replacement *replacement, lp
     }
 }
 
+static const outcome *find_fate(const committer *self, fate wanted)
+{
+    for (size_t i = 0; i < self->delivery.groups.count; i++) {
+        if (self->outcomes[i].fate == wanted) {
+            return &self->outcomes[i];
+        }
+    }
+    return NULL;
+}
+
 static lp_status commit_ready(committer *self, lp_error *err)
 {
     lp_call *call = self->call;
@@ -248,9 +263,11 @@ static lp_status commit_ready(committer *self, lp_error *err)
                 (lp_replacement){.result = &group->result, .order = group->task.order};
         }
     }
-    if (change.replacement_count == 0) {
+    const bool at_once = lp_json_boolean_or(self->delivery.header, "commits_at_once", false);
+    if (change.replacement_count == 0 || (at_once && find_fate(self, PENDING))) {
         return LP_OK;
     }
+    LP_TRY(lp_receipts_check_none(call->table, err));
     LP_TRY(lp_delivery_check_files(call, ready, change.replacement_count, err));
     LP_TRY(read_parameters(self, &change.parameters, err));
     LP_TRY(lp_check_cancelled(call->session->context, err));
@@ -314,6 +331,23 @@ static void report_amounts(const committer *self, lp_arena *arena, lp_json *resu
     lp_json_set_integer(arena, result, "rows_written", rows);
 }
 
+static void report_kept(const committer *self, lp_arena *arena, lp_json *result)
+{
+    lp_json *list = lp_json_set(arena, result, "kept", lp_json_array(arena));
+    int64_t count = 0;
+    for (size_t i = 0; i < self->delivery.groups.count; i++) {
+        const lp_task_result *done = &self->delivery.groups.items[i].result;
+        for (size_t k = 0; k < done->kept.count; k++) {
+            if (count++ < LP_MOST_KEPT_LISTED) {
+                lp_json *kept = lp_json_push(arena, list, lp_json_object(arena));
+                lp_json_set_text(arena, kept, "location", done->kept.items[k].file->location);
+                lp_json_set_text(arena, kept, "reason", done->kept.items[k].reason);
+            }
+        }
+    }
+    lp_json_set_integer(arena, result, "kept_count", count);
+}
+
 static void report_tasks(const committer *self, lp_arena *arena, lp_json *result)
 {
     static const char *const statuses[FATE_COUNT] = {
@@ -333,16 +367,6 @@ static void report_tasks(const committer *self, lp_arena *arena, lp_json *result
         }
     }
     lp_json_set_integer(arena, result, "conflict_count", conflicts);
-}
-
-static const outcome *find_fate(const committer *self, fate wanted)
-{
-    for (size_t i = 0; i < self->delivery.groups.count; i++) {
-        if (self->outcomes[i].fate == wanted) {
-            return &self->outcomes[i];
-        }
-    }
-    return NULL;
 }
 
 static lp_status commit_and_tidy(committer *self, lp_error *err)
@@ -377,6 +401,7 @@ static lp_status commit(lp_call *call, lp_error *err)
     lp_json_set_boolean(arena, call->result, "changed", self.changed);
     lp_result_set_known(arena, call->result, "version_after", self.version);
     report_amounts(&self, arena, call->result);
+    report_kept(&self, arena, call->result);
     report_tasks(&self, arena, call->result);
     const double seconds = round(1000 * (lp_clock_elapsed() - started)) / 1000;
     lp_json_set(arena, call->result, "seconds", lp_json_real(arena, seconds));

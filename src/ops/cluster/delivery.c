@@ -165,9 +165,11 @@ static lp_status check_file(void *argument, size_t index, lp_error *err)
     const lp_status status = lp_parcel_hash_file(check->table->store, file->location, &hash, err);
     if (status == LP_NOT_FOUND || status == LP_CORRUPT ||
         (status == LP_OK && hash != strtoull(file->hash, NULL, 16))) {
-        return lp_fail(
-            err, LP_REFUSED, "a result does not match its file: %s %s; run its task again",
-            file->location, status == LP_NOT_FOUND ? "is missing" : "is not as it was written");
+        return lp_fail(err, LP_REFUSED,
+                       "a result does not match its file: %s %s; run its task again, "
+                       "and leave this result out",
+                       file->location,
+                       status == LP_NOT_FOUND ? "is missing" : "is not as it was written");
     }
     return status;
 }

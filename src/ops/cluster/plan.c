@@ -28,6 +28,10 @@ static const lp_result_column columns[] = {
     {"task_count", LP_COLUMN_INTEGER, "How many tasks there are"},
     {"input_files", LP_COLUMN_INTEGER, "The files that they rewrite"},
     {"input_bytes", LP_COLUMN_INTEGER, "Their size"},
+    {"limited", LP_COLUMN_BOOLEAN, "Whether max_bytes left work for another plan"},
+    {"skipped", LP_COLUMN_LIST, "Partitions without a task, and why"},
+    {"kept_count", LP_COLUMN_INTEGER, "Files that cannot be rewritten"},
+    {"kept", LP_COLUMN_LIST, "The first 1,000 of them, and why"},
     {"tasks", LP_COLUMN_LIST, "Each holds all that work needs to run it"},
     {0},
 };
@@ -40,6 +44,7 @@ typedef struct {
     lp_json *tasks;
     int64_t input_files;
     int64_t input_bytes;
+    bool commits_at_once;
 } planner;
 
 static void add_task(planner *self, const lp_rewriter *rewriter, const lp_task *task, size_t group)
@@ -98,6 +103,7 @@ static lp_status accept_tasks(lp_task_sink *sink, const lp_rewriter *rewriter,
 {
     planner *self = (planner *)sink;
     self->spec = lp_write_spec_to_json(rewriter->spec, self->call->arena);
+    self->commits_at_once = lp_tasks_await_row_ids(tasks, rewriter->spec);
     for (size_t i = 0; i < tasks->count; i++) {
         LP_TRY(add_group(self, rewriter, &tasks->items[i], err));
     }
@@ -119,6 +125,7 @@ static lp_json *make_header(const planner *self, lp_properties given, const char
     lp_json_set_text(arena, header, "spec_hash", spec_hash);
     lp_json_set_integer(arena, header, "task_count", (int64_t)lp_json_count(self->tasks));
     lp_json_set_boolean(arena, header, "tidies", lp_compaction_covers(call, "manifests"));
+    lp_json_set_boolean(arena, header, "commits_at_once", self->commits_at_once);
     lp_json *options = lp_json_set(arena, header, "parameters", lp_json_object(arena));
     for (size_t i = 0; i < given.count; i++) {
         lp_json_set_text(arena, options, given.items[i].key, given.items[i].value);
@@ -127,9 +134,10 @@ static lp_json *make_header(const planner *self, lp_properties given, const char
     return header;
 }
 
-/* The tally's report is that of a dry run, of which a plan keeps only the warnings. */
+/* The tally's report is that of a dry run, of which a plan keeps only what it leaves undone. */
 static lp_status plan_tasks(planner *self, lp_compaction *compaction, lp_error *err)
 {
+    static const char *const undone[] = {"limited", "skipped", "kept_count", "kept"};
     lp_call *call = self->call;
     lp_json *result = call->result;
     LP_TRY_ALLOC(call->result = lp_json_object(call->arena), err);
@@ -138,8 +146,12 @@ static lp_status plan_tasks(planner *self, lp_compaction *compaction, lp_error *
     compaction->sink = &self->sink;
     lp_tally tally;
     lp_tally_open(&tally, call);
-    const lp_status status = lp_compact(call, compaction, &tally, err);
+    const lp_status status =
+        lp_compaction_covers(call, "data") ? lp_compact(call, compaction, &tally, err) : LP_OK;
     lp_tally_close(&tally);
+    for (size_t i = 0; i < LP_COUNT(undone); i++) {
+        lp_json_set(call->arena, result, undone[i], lp_json_get(call->result, undone[i]));
+    }
     call->result = result;
     return status;
 }
@@ -156,7 +168,7 @@ static lp_status plan(lp_call *call, lp_error *err)
     lp_arena *arena = call->arena;
     planner self = {.sink = {accept_tasks}, .call = call, .tasks = lp_json_array(arena)};
     lp_uuid_new(self.id);
-    LP_TRY(lp_compaction_covers(call, "data") ? plan_tasks(&self, &compaction, err) : LP_OK);
+    LP_TRY(plan_tasks(&self, &compaction, err));
     lp_json_set_integer(arena, call->result, "plan_version", LP_PLAN_VERSION);
     lp_json_set(arena, call->result, "plan", make_header(&self, compaction.parameters, spec_hash));
     lp_json_set_integer(arena, call->result, "task_count", (int64_t)lp_json_count(self.tasks));

@@ -5,11 +5,15 @@ import json
 import os
 import random
 from decimal import Decimal
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from e2e.drain.helpers import Pair
+from e2e.iceberg.test_version3 import UPGRADE, assert_ids_are_unique, with_lineage
+from support import folders
 from support.deletion_vectors import delete_positions
 from support.faults import Faults
 from support.program import KILLED
@@ -333,4 +337,67 @@ def test_a_lost_reply_is_settled_by_committing_again(lakepack, table, faults):
 def test_a_plain_folder_is_refused(lakepack, tmp_path):
     (tmp_path / "folder").mkdir()
     pq.write_table(batch(0), tmp_path / "folder" / "a.parquet")
-    assert "folder" in lakepack("plan", tmp_path / "folder", expect=3)["error"]["message"]
+    with folders.unchanged(tmp_path):
+        assert "folder" in lakepack("plan", tmp_path / "folder", expect=3)["error"]["message"]
+    assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg-hint"])
+def test_staging_is_left_alone_while_a_receipt_is_open(lakepack, tmp_path, kind):
+    pair = Pair(lakepack, tmp_path / "pair", kind, "delta").fill()
+    run = Run(lakepack, pair.staging, "--all")
+    results = run.work()
+    pair.kill_after_commit()
+    with pair.unchanged():
+        assert "receipt open" in lakepack("plan", pair.staging, "--all", expect=3).text
+        assert "receipt open" in run.commit(results, expect=3).text
+    pair.drain()
+    assert "no longer in the table" in run.commit(results, expect=4).text
+    pair.assert_drained(0, 1, 2, 3, 4)
+
+
+@pytest.mark.parametrize("kind", ["delta", "iceberg-hint"])
+def test_a_drain_that_begins_during_a_commit_wins(lakepack, tmp_path, kind, faults):
+    pair = Pair(lakepack, tmp_path / "pair", kind, "delta").fill()
+    run = Run(lakepack, pair.staging, "--all")
+    results = run.work()
+    faults.before("create", pair.staging.commit_pattern).run(pair.kill_after_commit)
+    assert "drain has begun" in run.commit(results, faults=faults, expect=4).text
+    pair.drain()
+    pair.assert_drained(0, 1, 2, 3, 4)
+
+
+def test_files_that_await_row_ids_go_in_one_commit(lakepack, spark, new_table):
+    table = spark.create(new_table("iceberg-hint"), "id bigint, part int", ["part"])
+    spark.sql("insert into {t} select id, id % 2 from range(10)", UPGRADE, t=table)
+    rows = spark.read(table)
+    run = Run(lakepack, table, "--all")
+    results = run.work()
+    with table.unchanged():
+        assert statuses(run.commit(results[:1], "--partial")) == ["pending"] * 2
+    assert statuses(run.commit(results)) == ["committed"] * 2
+    assert_same_rows(spark.read(table), rows)
+    assert_ids_are_unique(with_lineage(spark, table))
+
+
+@only_delta
+def test_what_is_left_undone_is_reported(lakepack, table):
+    assert Run(lakepack, table, "--max-bytes", "1KB").plan["limited"]
+    plan = Run(lakepack, table, "--min-input-files", "6").plan
+    assert (len(plan["skipped"]), plan["limited"], plan["task_count"]) == (2, False, 0)
+
+
+@only_delta
+def test_a_file_that_its_task_keeps_is_reported(lakepack, new_table, kind):
+    ancient = pa.table({"day": [dt.date(1200, 3, 1)]})
+    table = new_table(kind).create(ancient.schema)
+    for marks in [{"org.apache.spark.legacyDateTime": ""}, {}, {}, {}, {}]:
+        keys = marks | {"org.apache.spark.version": "3.5.0"}
+        path = table.path / f"{uuid4()}.parquet"
+        pq.write_table(ancient.replace_schema_metadata(keys), path)
+        table.register(path)
+    run = Run(lakepack, table)
+    done = run.commit(run.work())
+    assert (done["files_removed"], done["kept_count"]) == (4, 1)
+    assert "calendar" in done["kept"][0]["reason"]
+    assert done["kept"][0]["location"] in map(str, table.paths())
