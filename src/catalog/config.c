@@ -46,15 +46,15 @@ const lp_catalog_config *lp_config_find(const lp_config *config, lp_cursor name)
 }
 
 /* Adds the catalog if it is new. NULL when out of memory. */
-static lp_properties *settings_of(lp_config *config, const char *name)
+static lp_catalog_config *catalog_named(lp_config *config, const char *name)
 {
     lp_catalog_config *found = (lp_catalog_config *)lp_config_find(config, lp_cursor_of_text(name));
     if (found) {
-        return &found->settings;
+        return found;
     }
     const lp_catalog_config added = {.name = name};
     return LP_PUSH(&config->arena, &config->catalogs, added)
-               ? &config->catalogs.items[config->catalogs.count - 1].settings
+               ? &config->catalogs.items[config->catalogs.count - 1]
                : NULL;
 }
 
@@ -117,20 +117,25 @@ static lp_status flatten(lp_arena *arena, const char *prefix, const lp_json *map
     return LP_OK;
 }
 
-static lp_status add_catalog(lp_config *config, const lp_json_member *entry, bool is_ours,
-                             lp_error *err)
+static lp_status add_catalog(lp_config *config, const lp_json_member *entry, const char *path,
+                             bool is_ours, lp_error *err)
 {
     LP_TRY(need_map(entry->value, "a catalog", err));
-    lp_properties *settings = settings_of(config, entry->key);
-    LP_TRY_ALLOC(settings, err);
-    if (lp_json_get(entry->value, "uri")) {
-        settings->count = 0; /* one server's secrets must not reach another of the same name */
+    lp_catalog_config *catalog = catalog_named(config, entry->key);
+    LP_TRY_ALLOC(catalog, err);
+    if (catalog->settings.count == 0 || lp_json_get(entry->value, "uri") ||
+        lp_json_get(entry->value, "warehouse")) {
+        catalog->config_file = path;
     }
-    return flatten(&config->arena, "", entry->value, is_ours, settings, err);
+    if (lp_json_get(entry->value, "uri")) {
+        catalog->settings.count =
+            0; /* one server's secrets must not reach another of the same name */
+    }
+    return flatten(&config->arena, "", entry->value, is_ours, &catalog->settings, err);
 }
 
-static lp_status add_section(lp_config *config, const lp_json_member *section, bool is_ours,
-                             lp_error *err)
+static lp_status add_section(lp_config *config, const lp_json_member *section, const char *path,
+                             bool is_ours, lp_error *err)
 {
     const lp_cursor key = lp_cursor_of_text(section->key);
     const lp_json *value = section->value;
@@ -139,7 +144,7 @@ static lp_status add_section(lp_config *config, const lp_json_member *section, b
         LP_TRY(need_map(value, "catalog", err));
         for (size_t i = 0; i < lp_json_count(value); i++) {
             const lp_json_member *entry = &value->members.items[i];
-            LP_TRY_NOTE(add_catalog(config, entry, is_ours, err), err, "in the catalog '%s'",
+            LP_TRY_NOTE(add_catalog(config, entry, path, is_ours, err), err, "in the catalog '%s'",
                         entry->key);
         }
     } else if (is_same_name(key, "default-catalog")) {
@@ -181,7 +186,7 @@ static lp_status add_file(lp_config *config, const char *path, bool is_ours, lp_
         status = root || is_ours ? need_map(root, "the file", err) : LP_NOT_FOUND;
     }
     for (size_t i = 0; status == LP_OK && root && i < lp_json_count(root); i++) {
-        status = add_section(config, &root->members.items[i], is_ours, err);
+        status = add_section(config, &root->members.items[i], path, is_ours, err);
     }
     if (status == LP_USAGE) {
         lp_error_note(err, "reading %s", path);
@@ -245,8 +250,12 @@ static lp_status add_variable(lp_config *config, const char *assignment, lp_erro
     }
     *to = '\0';
     if (key) {
-        lp_properties *settings = settings_of(config, name);
-        LP_TRY_ALLOC(settings && lp_properties_set(settings, &config->arena, key, value + 1), err);
+        lp_catalog_config *catalog = catalog_named(config, name);
+        LP_TRY_ALLOC(
+            catalog && lp_properties_set(&catalog->settings, &config->arena, key, value + 1), err);
+        if (strcmp(key, "uri") == 0 || strcmp(key, "warehouse") == 0) {
+            catalog->config_file = NULL;
+        }
     }
     return LP_OK;
 }

@@ -12,7 +12,8 @@
 typedef struct {
     const char *name; /* NULL for one that was given by URI */
     lp_properties settings;
-    bool is_name_ours; /* it was given by URI, and a server had to call it something */
+    const char *config_file; /* the file that says where it is; NULL if no file does */
+    bool is_name_ours;       /* it was given by URI, and a server had to call it something */
 } lp_catalog_config;
 
 /* Zero is empty. */

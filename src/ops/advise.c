@@ -33,6 +33,8 @@ static const lp_result_column columns[] = {
     {"average_file_size", LP_COLUMN_INTEGER, "The mean of their sizes"},
     {"excess_files", LP_COLUMN_INTEGER, "How many fewer there would be after optimize"},
     {"reclaimable_bytes", LP_COLUMN_INTEGER, "What vacuum would delete now"},
+    {"rewritable", LP_COLUMN_BOOLEAN,
+     "Of a plain folder: whether optimize takes its kind of files"},
     LP_PARTITION_BY_COLUMN,
     LP_LAYOUT_COLUMN,
     {"findings", LP_COLUMN_LIST, "Each fault or cause, with its evidence and its fix"},
@@ -78,6 +80,16 @@ static void report_vitals(lp_call *call, const lp_vitals *vitals)
     lp_result_set_known(arena, call->result, "reclaimable_bytes", vitals->reclaimable_bytes);
 }
 
+static void report_rewritable(lp_call *call)
+{
+    lp_table *table = call->table;
+    lp_error cause;
+    if (table->swaps_files) {
+        lp_json_set_boolean(call->arena, call->result, "rewritable",
+                            table->ops->check_writable(table, &cause) != LP_REFUSED);
+    }
+}
+
 static void report_advice(lp_call *call, const lp_advice *advice)
 {
     lp_arena *arena = call->arena;
@@ -103,6 +115,7 @@ static lp_status advise(lp_call *call, lp_error *err)
 {
     lp_call_begin_phase(call, "examining", 0);
     LP_TRY(lp_call_open_newest(call, err));
+    report_rewritable(call);
     lp_vitals vitals;
     LP_TRY(lp_examine(call, &vitals, err));
     const lp_health health = lp_health_of(&vitals);

@@ -1,5 +1,8 @@
 #include "ops/confine.h"
 
+#include <inttypes.h>
+
+#include "base/ascii.h"
 #include "catalog/names.h"
 
 #define HOW_TO_ALLOW "lakepack was started without --allow-short-retention"
@@ -92,6 +95,11 @@ lp_status lp_confine_name(const lp_session *session, const char *table, lp_error
 
 lp_status lp_confine_property(const lp_session *session, const char *key, lp_error *err)
 {
+    /* Without their marks, vacuum takes a converted folder's strays, and a drain repeats rows. */
+    if (session->is_confined && lp_starts_with(key, "lakepack.")) {
+        return lp_fail(err, LP_REFUSED,
+                       "the property '%s' is lakepack's own, and cannot be changed here", key);
+    }
     for (size_t i = 0; session->is_confined && i < LP_COUNT(PLACE_WORDS); i++) {
         if (strcasestr(key, PLACE_WORDS[i])) {
             return lp_fail(err, LP_REFUSED,
@@ -105,6 +113,18 @@ lp_status lp_confine_property(const lp_session *session, const char *key, lp_err
             return lp_fail(err, LP_REFUSED, "the property '%s' guards retention, and " HOW_TO_ALLOW,
                            key);
         }
+    }
+    return LP_OK;
+}
+
+lp_status lp_confine_versions_kept(const lp_session *session, int64_t asked, int64_t tables_own,
+                                   lp_error *err)
+{
+    if (guards_retention(session) && asked < tables_own) {
+        return lp_fail(err, LP_REFUSED,
+                       "the table asks to keep %" PRId64 " versions, not %" PRId64
+                       ", and " HOW_TO_ALLOW,
+                       tables_own, asked);
     }
     return LP_OK;
 }

@@ -21,8 +21,13 @@ lp_status lp_confine_request(const lp_session *session, const lp_request *reques
 /* LP_REFUSED for a path, a URL, and a name with a part that could lead out of its catalog. */
 lp_status lp_confine_name(const lp_session *session, const char *table, lp_error *err);
 
-/* LP_REFUSED for a table property that says where files go, or how long they are kept. */
+/* LP_REFUSED for a table property that says where files go or how long they are kept, or is ours.
+ */
 lp_status lp_confine_property(const lp_session *session, const char *key, lp_error *err);
+
+/* LP_REFUSED for a vacuum that would keep fewer versions than the table asks for. */
+lp_status lp_confine_versions_kept(const lp_session *session, int64_t asked, int64_t tables_own,
+                                   lp_error *err);
 
 /* Whether a request may give the parameter. */
 bool lp_confine_allows(const lp_session *session, const lp_parameter *parameter);

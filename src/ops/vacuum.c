@@ -207,14 +207,22 @@ static lp_status check_chosen(const lp_vacuum *v, lp_error *err)
     return LP_OK;
 }
 
+/* Every measurement previews a vacuum, which must not make a folder's saved file list stale. */
+static lp_status open_table(lp_call *call, lp_error *err)
+{
+    static const lp_dataset_request LOOK = {.mode = LP_DATASET_CURRENT, .saves_nothing = true};
+    const bool changes = !call->arguments[DRY_RUN].number;
+    LP_TRY(changes ? lp_call_open_table(call, err) : lp_call_open_dataset(call, &LOOK, err));
+    return lp_call_claim_table(call, changes, err);
+}
+
 static lp_status plan(lp_vacuum *v, lp_error *err)
 {
     lp_call *call = v->call;
     lp_retention_wish wish;
     LP_TRY(read_request(v, &wish, err));
     lp_call_begin_phase(call, "finding unused files", 0);
-    LP_TRY(lp_call_open_table(call, err));
-    LP_TRY(lp_call_claim_table(call, !call->arguments[DRY_RUN].number, err));
+    LP_TRY(open_table(call, err));
     v->version = call->table->version;
     lp_result_set_known(call->arena, call->result, "version_before", v->version);
     LP_TRY(call->table->ops->retention(call->table, &v->rules, err));
@@ -223,6 +231,7 @@ static lp_status plan(lp_vacuum *v, lp_error *err)
         lp_confine_note_guard(call->session, err);
         return decided;
     }
+    LP_TRY(lp_confine_versions_kept(call->session, wish.keep_last, v->rules.keep_last, err));
     v->retention.retain_ms = wish.retain_ms;
     v->retention.keep_last = wish.keep_last;
     v->sweep.takes_orphans = is_in_scope(call, ONLY_ORPHANS) && !call->table->swaps_files;

@@ -56,6 +56,7 @@ static lp_status read_advice(const lp_json *advice, lp_arena *arena, lp_measurem
     out->average_file_size = lp_json_integer_or(advice, "average_file_size", LP_UNKNOWN);
     out->health = lp_json_integer_or(advice, "health", LP_UNKNOWN);
     out->reclaimable_bytes = lp_json_integer_or(advice, "reclaimable_bytes", LP_UNKNOWN);
+    out->is_unrewritable = !lp_json_boolean_or(advice, "rewritable", true);
     return out->format && out->location ? LP_OK : lp_no_memory(err);
 }
 

@@ -109,3 +109,6 @@ void lp_worker_read_progress(lp_service *service, lp_job_record *job);
 
 /* Tells the observer, with the lock not held. */
 void lp_service_notify(lp_service *service, const lp_job_record *job);
+
+/* False for the job of a catalog that only others in the state folder look after. */
+bool lp_service_owns(const lp_service *service, const lp_job_record *job);

@@ -128,7 +128,7 @@ lp_status lp_service_measurements(lp_service *service, const char *table, lp_are
     LP_TRY(lp_scope_parse_table(&service->catalogs, table, arena, &scope, err));
     pthread_mutex_lock(&service->lock);
     const lp_status status =
-        lp_watched_history(service->database, scope.name, arena, &history, err);
+        lp_watched_history(service->database, lp_scope_id(&scope), arena, &history, err);
     pthread_mutex_unlock(&service->lock);
     LP_TRY(status);
     *out = lp_json_object(arena);

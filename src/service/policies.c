@@ -64,8 +64,8 @@ static lp_status store(lp_service *service, const lp_scope *scope, const char *p
     LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
     LP_TRY(lp_stored_policy_save(service->database, &stored, err));
     service->wants_survey = true;
-    return lp_watched_end_backoff(service->database,
-                                  scope->table ? scope->name : scope->catalog->key, err);
+    return lp_watched_end_backoff(service->database, scope->catalog->key,
+                                  scope->table ? scope->name : NULL, err);
 }
 
 static lp_status set_policy(lp_service *service, const char *name, const lp_json *written,

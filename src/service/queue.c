@@ -21,6 +21,27 @@ void lp_service_notify(lp_service *service, const lp_job_record *job)
     lp_arena_release(&scratch);
 }
 
+bool lp_service_owns(const lp_service *service, const lp_job_record *job)
+{
+    return !job->catalog || lp_served_catalog_find(&service->catalogs, job->catalog);
+}
+
+static bool is_own(void *service, const lp_job_record *job)
+{
+    return lp_service_owns(service, job);
+}
+
+/* With the lock held. */
+static lp_status get_own(lp_service *service, int64_t id, lp_arena *arena, lp_job_record *out,
+                         lp_error *err)
+{
+    LP_TRY(lp_jobs_get(service->database, id, arena, out, err));
+    return lp_service_owns(service, out)
+               ? LP_OK
+               : lp_fail(err, LP_NOT_FOUND,
+                         "job %" PRId64 " is of a catalog that is not served here", id);
+}
+
 /* One table must have one name here, or two jobs could run on it at once. */
 static lp_status name_table(const lp_service *service, const char *table, lp_arena *arena,
                             lp_job_record *job, lp_error *err)
@@ -129,7 +150,7 @@ lp_status lp_service_job(lp_service *service, int64_t id, lp_arena *arena, lp_js
 {
     lp_job_record job;
     pthread_mutex_lock(&service->lock);
-    const lp_status status = lp_jobs_get(service->database, id, arena, &job, err);
+    const lp_status status = get_own(service, id, arena, &job, err);
     if (status == LP_OK) {
         lp_worker_read_progress(service, &job);
     }
@@ -144,7 +165,8 @@ lp_status lp_service_jobs(lp_service *service, const char *table, size_t limit, 
     lp_job_records jobs = {0};
     LP_TRY(table ? name_table(service, table, arena, &named, err) : LP_OK);
     pthread_mutex_lock(&service->lock);
-    const lp_status status = lp_jobs_list(service->database, named.table, limit, arena, &jobs, err);
+    const lp_status status =
+        lp_jobs_list(service->database, named.table, is_own, service, limit, arena, &jobs, err);
     for (size_t i = 0; status == LP_OK && i < jobs.count; i++) {
         lp_worker_read_progress(service, &jobs.items[i]);
     }
@@ -164,7 +186,7 @@ static lp_status cancel(lp_service *service, int64_t id, lp_arena *arena, lp_job
                         lp_error *err)
 {
     LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
-    LP_TRY(lp_jobs_get(service->database, id, arena, job, err));
+    LP_TRY(get_own(service, id, arena, job, err));
     if (lp_queue_has_ended(job->state)) {
         return lp_fail(err, LP_CONFLICT, "job %" PRId64 " has already ended: its state is %s", id,
                        lp_queue_state_name(job->state));

@@ -146,7 +146,8 @@ lp_status lp_rulebook_rule(const lp_rulebook *book, const lp_scope *scope, bool 
         lp_policy_overlay(arena, policy, rules[i]->from_file);
         lp_policy_overlay(arena, policy, rules[i]->from_api);
     }
-    bool is_guarded = is_from_network(rules, "vacuum", "force");
+    bool is_guarded =
+        is_from_network(rules, "vacuum", "force") || is_from_network(rules, "vacuum", "keep_last");
     for (size_t i = 0; i < LP_COUNT(GUARDED_AGES); i++) {
         is_guarded |= is_from_network(rules, "vacuum", GUARDED_AGES[i]);
     }
@@ -157,6 +158,7 @@ lp_status lp_rulebook_rule(const lp_rulebook *book, const lp_scope *scope, bool 
         .policy = policy,
         .is_chosen = switches_on(rules[0]),
         .drains_confined = is_from_network(rules, "drain", "from"),
+        .vacuums_confined = guards_retention && is_guarded,
     };
     return lp_json_check(policy, err);
 }

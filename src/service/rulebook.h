@@ -39,6 +39,7 @@ typedef struct {
     const lp_json *policy; /* over the defaults */
     bool is_chosen;        /* the table's own policy switches it on, so `top` does not apply */
     bool drains_confined;  /* a network named the staging folder */
+    bool vacuums_confined; /* a network said how much is kept, and may not lift a guard */
 } lp_ruling;
 
 /* `guards_retention` keeps the file's `force` from covering a retention that a network set. */

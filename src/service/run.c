@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "ops/call.h"
+#include "ops/registry.h"
 #include "service/gauge.h"
 #include "service/job_json.h"
 #include "service/turns.h"
@@ -67,6 +68,17 @@ static void open_and_measure(lp_job_run *run, const lp_session *session)
     lp_target_close(session, &table);
 }
 
+/* Measuring lists all of a folder and saves that, which a refresh may have been asked not to do. */
+static bool wants_measuring(const lp_request *request)
+{
+    if (request->operation == &lp_refresh_operation) {
+        return !lp_request_get(request, "where")->given &&
+               !lp_request_get(request, "forget")->number;
+    }
+    return request->operation->effect != LP_EFFECT_READS &&
+           !lp_request_get(request, "dry_run")->number;
+}
+
 static lp_status run_request(lp_job_run *run, const lp_session *session, lp_error *err)
 {
     lp_session asker = *session;
@@ -74,8 +86,7 @@ static lp_status run_request(lp_job_run *run, const lp_session *session, lp_erro
     asker.is_confined = run->job->is_confined;
     LP_TRY(lp_job_to_request(run->job, run->arena, &request, err));
     LP_TRY(lp_operation_run(&asker, &request, run->arena, &run->result, err));
-    if (run->scope.catalog && request.operation->effect != LP_EFFECT_READS &&
-        !lp_request_get(&request, "dry_run")->number) {
+    if (run->scope.catalog && wants_measuring(&request)) {
         open_and_measure(run, session);
     }
     return LP_OK;
@@ -160,6 +171,7 @@ static lp_status run_chore(lp_job_run *run, const lp_session *session, lp_target
     lp_row_sink nowhere = {drop_row}; /* a vacuum's files are in its audit log */
     lp_session unattended = *session;
     unattended.rows = &nowhere;
+    unattended.is_confined = chore == LP_CHORE_VACUUM && ruling.vacuums_confined;
     LP_TRY(lp_call_run(&unattended, &request, table, run->arena, &run->result, err));
     run->settled =
         leaves_nothing_to_do(chore, run->result) ? lp_turn_fingerprint(head, arguments) : 0;
@@ -211,7 +223,8 @@ static lp_status record_turn(lp_job_run *run, lp_chore chore, lp_error *err)
         lp_turn_note_success(state);
         state->settled = run->settled;
     }
-    return lp_watched_save_chore(run->service->database, job->table, chore, state, err);
+    return lp_watched_save_chore(run->service->database, lp_scope_id(&run->scope), chore, state,
+                                 err);
 }
 
 lp_status lp_job_run_record(lp_job_run *run, lp_error *err)
@@ -227,13 +240,14 @@ lp_status lp_job_run_record(lp_job_run *run, lp_error *err)
     if (!run->scope.catalog || !(is_turn || has_changed || run->is_measured)) {
         return LP_OK;
     }
-    LP_TRY(lp_watched_add(database, job->catalog, job->table, err));
+    const lp_watched_id table = lp_scope_id(&run->scope);
+    LP_TRY(lp_watched_add(database, table, err));
     if (has_changed) {
         const lp_savings savings = savings_of(chore, run->result);
-        LP_TRY(lp_watched_add_savings(database, job->table, &savings, err));
+        LP_TRY(lp_watched_add_savings(database, table, &savings, err));
     }
     if (run->is_measured) {
-        LP_TRY(lp_watched_record(database, job->table, &run->measurement, err));
+        LP_TRY(lp_watched_record(database, table, &run->measurement, err));
     }
     return is_turn ? record_turn(run, chore, err) : LP_OK;
 }

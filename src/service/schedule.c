@@ -82,7 +82,8 @@ static lp_status rank(catalog_pass *c, lp_error *err)
     LP_LIST(const lp_surveyed_table *) ranked = {0};
     for (size_t i = 0; top < INT64_MAX && i < c->survey.tables.count; i++) {
         const lp_surveyed_table *table = &c->survey.tables.items[i];
-        LP_TRY_ALLOC(!is_enabled(table) || LP_PUSH(&c->survey.arena, &ranked, table), err);
+        const bool competes = is_enabled(table) && !table->known.latest.is_unrewritable;
+        LP_TRY_ALLOC(!competes || LP_PUSH(&c->survey.arena, &ranked, table), err);
     }
     if (ranked.items && (int64_t)ranked.count > top) {
         qsort((void *)ranked.items, ranked.count, sizeof(void *), larger_first);
@@ -143,6 +144,9 @@ static excuse find_excuse(catalog_pass *c, const lp_surveyed_table *table, lp_ch
     const lp_json *policy = table->ruling.policy;
     const int64_t rows = table->known.latest.rows;
     if (chore == LP_CHORE_OPTIMIZE || chore == LP_CHORE_VACUUM) {
+        if (table->known.latest.is_unrewritable) {
+            return (excuse){"not_rewritable", "optimize does not take its kind of files"};
+        }
         if (rows != LP_UNKNOWN && rows < lp_json_integer_or(policy, "min_rows", 0)) {
             return (excuse){"few_rows", "it has fewer rows than min_rows"};
         }
@@ -212,7 +216,7 @@ static lp_status take_turn(catalog_pass *c, lp_surveyed_table *table, lp_chore c
         return LP_OK;
     }
     LP_TRY(why.reason ? LP_OK : lp_jobs_add(database, &job, err));
-    return lp_watched_save_chore(database, job.table, chore, state, err);
+    return lp_watched_save_chore(database, lp_scope_id(&table->scope), chore, state, err);
 }
 
 /* A chore with cron times needs a first moment to count from, or `auto` would have to hit one. */
@@ -233,7 +237,7 @@ static lp_status take_turns(catalog_pass *c, lp_surveyed_table *table, lp_error 
             report_skipped(c->pass, table, chore, (excuse){"backoff", state->error});
         } else if (lacks_start(table, chore) && !c->pass->is_dry_run) {
             state->last_turn_ms = now;
-            LP_TRY(lp_watched_save_chore(database, table->scope.name, chore, state, err));
+            LP_TRY(lp_watched_save_chore(database, lp_scope_id(&table->scope), chore, state, err));
         }
     }
     return LP_OK;

@@ -1,32 +1,14 @@
 #include "service/scope.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <xxhash.h>
-
 #include "catalog/names.h"
-
-/* A URI may hold a password, so only its hash is stored. */
-static const char *key_of_choice(const char *name, const char *choice, lp_arena *arena)
-{
-    char path[PATH_MAX];
-    const char *place = realpath(choice, path) ? path : choice;
-    return lp_arena_format(arena, "%s@%016" PRIx64, name, XXH64(place, strlen(place), 0));
-}
 
 lp_status lp_served_catalogs_list(const lp_config *config, lp_arena *arena, lp_served_catalogs *out,
                                   lp_error *err)
 {
-    const char *choice = config->narrowed_to;
-    const bool is_unnamed = choice && !lp_config_find(config, lp_cursor_of_text(choice));
     *out = (lp_served_catalogs){.config = config, .count = config->catalogs.count};
     LP_TRY_ALLOC(out->items = LP_NEW(arena, lp_served_catalog, out->count), err);
     for (size_t i = 0; i < out->count; i++) {
-        const char *name = config->catalogs.items[i].name;
-        out->items[i].name = name;
-        LP_TRY_ALLOC(out->items[i].key = is_unnamed ? key_of_choice(name, choice, arena) : name,
-                     err);
+        out->items[i].name = config->catalogs.items[i].name;
     }
     return LP_OK;
 }

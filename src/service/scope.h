@@ -4,15 +4,11 @@
 #pragma once
 
 #include "catalog/config.h"
+#include "state/watched.h"
 
 typedef struct {
     const char *name;
-
-    /*
-     * What its rows in the state database are filed under. Any catalog that is given by URI is
-     * named "default", and must not inherit the policies or the jobs of another.
-     */
-    const char *key;
+    const char *key; /* what its rows in the state database are filed under; see catalog_keys.h */
 } lp_served_catalog;
 
 typedef struct {
@@ -21,6 +17,7 @@ typedef struct {
     size_t count;
 } lp_served_catalogs;
 
+/* Leaves the keys NULL. */
 lp_status lp_served_catalogs_list(const lp_config *config, lp_arena *arena, lp_served_catalogs *out,
                                   lp_error *err);
 
@@ -47,4 +44,9 @@ lp_status lp_scope_parse_table(const lp_served_catalogs *catalogs, const char *t
 static inline lp_scope lp_scope_of_table(const lp_served_catalog *catalog, const char *name)
 {
     return (lp_scope){catalog, name, name + strlen(catalog->name) + 1};
+}
+
+static inline lp_watched_id lp_scope_id(const lp_scope *table)
+{
+    return (lp_watched_id){table->catalog->key, table->name};
 }

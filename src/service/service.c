@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "service/catalog_keys.h"
 #include "service/internal.h"
 #include "service/schedule.h"
 
@@ -85,6 +86,12 @@ static void prepare(lp_service *service)
     }
 }
 
+static lp_status identify_catalogs(lp_service *service, lp_error *err)
+{
+    LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
+    return lp_catalog_keys_assign(&service->catalogs, service->database, &service->arena, err);
+}
+
 /* A wrong file is reported before anything is made in the state folder. */
 static lp_status connect_to_state(lp_service *service, lp_error *err)
 {
@@ -95,6 +102,7 @@ static lp_status connect_to_state(lp_service *service, lp_error *err)
     lp_rulebook_release(&book);
     LP_TRY(status);
     LP_TRY(lp_database_open(true, &service->database, err));
+    LP_TRY(lp_service_end(service, identify_catalogs(service, err), err));
     return lp_liveness_announce(&service->liveness, err);
 }
 

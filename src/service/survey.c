@@ -87,12 +87,14 @@ static lp_status store_listing(const lp_catalog_survey *survey, const lp_texts *
                                const lp_texts *missing, lp_error *err)
 {
     lp_service *service = survey->service;
+    const char *catalog = survey->catalog->key;
     LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
     for (size_t i = 0; i < added->count; i++) {
-        LP_TRY(lp_watched_add(service->database, survey->catalog->key, added->items[i], err));
+        LP_TRY(lp_watched_add(service->database, (lp_watched_id){catalog, added->items[i]}, err));
     }
     for (size_t i = 0; i < missing->count; i++) {
-        LP_TRY(lp_watched_mark_missing(service->database, missing->items[i], err));
+        LP_TRY(lp_watched_mark_missing(service->database,
+                                       (lp_watched_id){catalog, missing->items[i]}, err));
     }
     return LP_OK;
 }
@@ -182,10 +184,11 @@ static lp_status store_look(const lp_catalog_survey *survey, const lp_surveyed_t
 {
     lp_service *service = survey->service;
     const lp_watched *known = &table->known;
+    const lp_watched_id id = lp_scope_id(&table->scope);
     LP_TRY(lp_service_begin(service, LP_DATABASE_WRITES, err));
-    LP_TRY(lp_watched_add(service->database, survey->catalog->key, known->name, err));
-    LP_TRY(is_new ? lp_watched_record(service->database, known->name, &known->latest, err) : LP_OK);
-    return lp_watched_save_chore(service->database, known->name, LP_CHORE_MEASURE,
+    LP_TRY(lp_watched_add(service->database, id, err));
+    LP_TRY(is_new ? lp_watched_record(service->database, id, &known->latest, err) : LP_OK);
+    return lp_watched_save_chore(service->database, id, LP_CHORE_MEASURE,
                                  &known->chores[LP_CHORE_MEASURE], err);
 }
 

@@ -43,8 +43,7 @@ static bool may_start(void *argument, const lp_job_record *job)
         has_heavy |= worker->job_id != 0 && worker->is_heavy;
     }
     return (job->is_scheduled ? scheduled < MOST_SCHEDULED_AT_ONCE : service->takes_requests) &&
-           !(has_heavy && is_heavy(job)) &&
-           (!job->catalog || lp_served_catalog_find(&service->catalogs, job->catalog));
+           !(has_heavy && is_heavy(job)) && lp_service_owns(service, job);
 }
 
 static lp_status take_ready(lp_service *service, lp_arena *arena, lp_job_record *job, lp_error *err)

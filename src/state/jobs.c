@@ -103,15 +103,21 @@ lp_status lp_jobs_get(lp_database *database, int64_t id, lp_arena *arena, lp_job
     return is_found ? LP_OK : lp_fail(err, LP_NOT_FOUND, "there is no job %" PRId64, id);
 }
 
-lp_status lp_jobs_list(lp_database *database, const char *table, size_t limit, lp_arena *arena,
-                       lp_job_records *out, lp_error *err)
+lp_status lp_jobs_list(lp_database *database, const char *table, lp_job_filter accept,
+                       void *argument, size_t limit, lp_arena *arena, lp_job_records *out,
+                       lp_error *err)
 {
     lp_statement query = lp_statement_prepare(
         database, "SELECT " JOB_COLUMNS " FROM jobs WHERE ?1 IS NULL OR table_name = ?1"
-                  " ORDER BY id DESC LIMIT ?2");
+                  " ORDER BY id DESC");
     lp_statement_bind_text(&query, table);
-    lp_statement_bind_integer(&query, (int64_t)LP_MIN(limit, (size_t)INT32_MAX));
-    return read_jobs(&query, arena, out, err);
+    lp_cells cells = {.statement = &query, .arena = arena};
+    *out = (lp_job_records){0};
+    while (out->count < limit && lp_cells_next(&cells)) {
+        const lp_job_record job = read_job(&cells);
+        cells.failed |= accept(argument, &job) && !LP_PUSH(arena, out, job);
+    }
+    return lp_cells_end(&cells, err);
 }
 
 lp_status lp_jobs_list_running(lp_database *database, lp_arena *arena, lp_job_records *out,

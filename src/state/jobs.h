@@ -63,9 +63,12 @@ lp_status lp_jobs_add(lp_database *database, lp_job_record *job, lp_error *err);
 lp_status lp_jobs_get(lp_database *database, int64_t id, lp_arena *arena, lp_job_record *out,
                       lp_error *err);
 
-/* Newest first, of one table or for NULL of all. */
-lp_status lp_jobs_list(lp_database *database, const char *table, size_t limit, lp_arena *arena,
-                       lp_job_records *out, lp_error *err);
+typedef bool (*lp_job_filter)(void *argument, const lp_job_record *job);
+
+/* The newest that are accepted, of one table or for NULL of all. */
+lp_status lp_jobs_list(lp_database *database, const char *table, lp_job_filter accept,
+                       void *argument, size_t limit, lp_arena *arena, lp_job_records *out,
+                       lp_error *err);
 
 lp_status lp_jobs_list_running(lp_database *database, lp_arena *arena, lp_job_records *out,
                                lp_error *err);
@@ -75,7 +78,6 @@ lp_status lp_jobs_list_running(lp_database *database, lp_arena *arena, lp_job_re
  * Requests come first. A job waits for any that runs on its table, and for earlier ones of its own
  * origin there.
  */
-typedef bool (*lp_job_filter)(void *argument, const lp_job_record *job);
 lp_status lp_jobs_find_ready(lp_database *database, lp_job_filter accept, void *argument,
                              lp_arena *arena, lp_job_record *out, lp_error *err);
 

@@ -72,7 +72,40 @@
 #define WORKPLACE_TABLES \
     "CREATE TABLE workplaces (dataset TEXT PRIMARY KEY, workplace TEXT NOT NULL);"
 
+/* Two catalogs may have one name, and so may their tables. */
+#define CATALOGS_APART \
+    "CREATE TABLE catalogs (" \
+    " key TEXT PRIMARY KEY, name TEXT NOT NULL, address TEXT NOT NULL, config_file TEXT);" \
+    "ALTER TABLE watched_tables RENAME TO old_tables;" \
+    "ALTER TABLE chores RENAME TO old_chores;" \
+    "ALTER TABLE measurements RENAME TO old_measurements;" \
+    "CREATE TABLE watched_tables (" \
+    " name TEXT NOT NULL, catalog TEXT NOT NULL, missing_since_ms INTEGER," \
+    " head INTEGER, measured_ms INTEGER, format TEXT, location TEXT, files INTEGER," \
+    " bytes INTEGER, row_count INTEGER, average_file_size INTEGER, health INTEGER," \
+    " reclaimable_bytes INTEGER, files_saved INTEGER NOT NULL DEFAULT 0," \
+    " bytes_saved INTEGER NOT NULL DEFAULT 0, bytes_reclaimed INTEGER NOT NULL DEFAULT 0," \
+    " is_unrewritable INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (catalog, name)) WITHOUT ROWID;" \
+    "CREATE TABLE chores (" \
+    " catalog TEXT NOT NULL, name TEXT NOT NULL, chore TEXT NOT NULL," \
+    " last_turn_ms INTEGER NOT NULL, settled INTEGER NOT NULL, failures INTEGER NOT NULL," \
+    " retry_ms INTEGER NOT NULL, error TEXT, PRIMARY KEY (catalog, name, chore)," \
+    " FOREIGN KEY (catalog, name) REFERENCES watched_tables ON DELETE CASCADE) WITHOUT ROWID;" \
+    "CREATE TABLE measurements (" \
+    " catalog TEXT NOT NULL, name TEXT NOT NULL," \
+    " time_ms INTEGER NOT NULL, files INTEGER, bytes INTEGER, average_file_size INTEGER," \
+    " health INTEGER, operation TEXT, changed INTEGER NOT NULL," \
+    " FOREIGN KEY (catalog, name) REFERENCES watched_tables ON DELETE CASCADE);" \
+    "INSERT INTO watched_tables SELECT *, 0 FROM old_tables;" \
+    "INSERT INTO chores SELECT catalog, old.* FROM old_chores AS old" \
+    " JOIN old_tables ON name = table_name;" \
+    "INSERT INTO measurements SELECT catalog, old.* FROM old_measurements AS old" \
+    " JOIN old_tables ON name = table_name ORDER BY old.rowid;" \
+    "DROP TABLE old_measurements; DROP TABLE old_chores; DROP TABLE old_tables;" \
+    "CREATE INDEX measurements_by_table ON measurements (catalog, name);"
+
 const char *const lp_state_migrations[] = {
     DATASET_TABLES SERVICE_TABLES TOKEN_TABLES WORKPLACE_TABLES,
+    CATALOGS_APART,
     NULL,
 };

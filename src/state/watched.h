@@ -43,6 +43,7 @@ typedef struct {
     int64_t average_file_size;
     int64_t health;
     int64_t reclaimable_bytes;
+    bool is_unrewritable; /* a folder that optimize refuses */
 
     const char *operation; /* the maintenance that had just run, or NULL */
     bool changed;          /* whether that changed the table */
@@ -72,29 +73,31 @@ lp_watched lp_watched_new(const char *name);
 lp_status lp_watched_load(lp_database *database, const char *catalog, const char *name,
                           lp_arena *arena, lp_watched_list *out, lp_error *err);
 
-/*
- * Adds a table, or brings back one that was missing. It takes the place of another catalog's table
- * of that name. The functions below need it to be there.
- */
-lp_status lp_watched_add(lp_database *database, const char *catalog, const char *name,
-                         lp_error *err);
+typedef struct {
+    const char *catalog;
+    const char *name;
+} lp_watched_id;
+
+/* Adds a table, or brings back one that was missing. The functions below need it to be there. */
+lp_status lp_watched_add(lp_database *database, lp_watched_id table, lp_error *err);
 
 /* Hides a table. Its history stays for a while, since a catalog may be only briefly incomplete. */
-lp_status lp_watched_mark_missing(lp_database *database, const char *name, lp_error *err);
+lp_status lp_watched_mark_missing(lp_database *database, lp_watched_id table, lp_error *err);
 
-lp_status lp_watched_save_chore(lp_database *database, const char *name, lp_chore chore,
+lp_status lp_watched_save_chore(lp_database *database, lp_watched_id table, lp_chore chore,
                                 const lp_chore_state *state, lp_error *err);
 
-/* Lets the failing chores of a table, or of a catalog's tables, be tried again at once. */
-lp_status lp_watched_end_backoff(lp_database *database, const char *scope, lp_error *err);
-
-lp_status lp_watched_add_savings(lp_database *database, const char *name, const lp_savings *savings,
+/* Lets the failing chores of a table, or for NULL of all in the catalog, be tried again at once. */
+lp_status lp_watched_end_backoff(lp_database *database, const char *catalog, const char *name,
                                  lp_error *err);
 
+lp_status lp_watched_add_savings(lp_database *database, lp_watched_id table,
+                                 const lp_savings *savings, lp_error *err);
+
 /* Makes it the table's latest, and adds it to the history, which is kept to a bounded size. */
-lp_status lp_watched_record(lp_database *database, const char *name,
+lp_status lp_watched_record(lp_database *database, lp_watched_id table,
                             const lp_measurement *measurement, lp_error *err);
 
 /* Oldest first, with the time, files, bytes, average size, health and maintenance alone. */
-lp_status lp_watched_history(lp_database *database, const char *name, lp_arena *arena,
+lp_status lp_watched_history(lp_database *database, lp_watched_id table, lp_arena *arena,
                              lp_measurements *out, lp_error *err);

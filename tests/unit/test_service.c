@@ -152,6 +152,7 @@ TEST(a_short_retention_lasts_only_while_the_server_allows_it)
 
 TEST(one_unnamed_catalog_does_not_inherit_the_policy_of_another)
 {
+    config.catalogs.items[0].is_name_ours = true;
     config.narrowed_to = "sqlite:///a.db";
     reopen("");
     expect_ok(set_policy("prod", "{\"enabled\": true}"));
@@ -236,11 +237,12 @@ TEST(a_name_stays_text_in_metrics_and_history_stays_small)
 {
     const char *name = "prod.db.a\"} 1\nb\\\xff";
     lp_measurement measurement = lp_watched_new(name).latest;
-    expect_ok(lp_watched_add(service->database, "prod", name, &error));
+    const lp_watched_id table = {"prod", name};
+    expect_ok(lp_watched_add(service->database, table, &error));
     for (int minute = 0; minute < 120; minute += 5) {
         measurement.time_ms = minute * INT64_C(60000);
         measurement.files = minute;
-        expect_ok(lp_watched_record(service->database, name, &measurement, &error));
+        expect_ok(lp_watched_record(service->database, table, &measurement, &error));
     }
     lp_json *history;
     expect_ok(lp_service_measurements(service, name, &arena, &history, &error));

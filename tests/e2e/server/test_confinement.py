@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from support.served_lake import ORDERS, TABLES, route
+from support.server import serving, wait_until
 
 REFUSALS = (400, 404, 422)
 
@@ -34,6 +35,7 @@ def test_no_route_names_another_path(still_server, still_lake, path):
     path = "/v1/tables/" + path.format(**{k: quote(str(v), safe="") for k, v in places.items()})
     assert "result" not in still_server.get(path, expect=REFUSALS).json
     still_server.post(f"{path}/optimize", expect=REFUSALS)
+    still_server.post(f"{path}/refresh", expect=REFUSALS)
     still_server.put(path.replace("tables", "policies", 1), {"enabled": True}, expect=REFUSALS)
 
 
@@ -64,6 +66,8 @@ def test_a_folder_within_a_table_is_not_compacted(still_server, inner):
         "ALTER TABLE ice.db.t SET TBLPROPERTIES ('write.data.path' = '{outside}')",
         "ALTER TABLE ice.db.t SET TBLPROPERTIES ('write.metadata.path' = '{outside}')",
         "ALTER TABLE ice.db.t SET TBLPROPERTIES ('write.object-storage.path' = '{outside}')",
+        "ALTER TABLE '{outside}' REFRESH METADATA",
+        "ALTER TABLE lake.`..`.outside FORGET METADATA",
         "ATTACH DATABASE '{outside}/x.db' AS x",
         "VACUUM INTO '{outside}/x.db'",
         "FSCK REPAIR TABLE lake.sales.orders",
@@ -116,6 +120,38 @@ def test_no_statement_lifts_a_retention_guard(still_server, statement, force):
     assert "--allow-short-retention" in reply["detail"]
 
 
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("key", ["lakepack.converted", "lakepack.drain.taken"])
+def test_the_marks_that_protect_strays_and_staged_rows_stay(still_server, name, key):
+    sql = f"ALTER TABLE {name} UNSET TBLPROPERTIES IF EXISTS ('{key}')"
+    for path, body in (("/v1/sql", {"sql": sql}), (f"{route(name)}/alter", {"unset": f"'{key}'"})):
+        assert "lakepack's own" in still_server.post(path, body, expect=422)["detail"]
+
+
+def test_nothing_keeps_fewer_snapshots_than_the_table_asks_for(lakepack, lake):
+    with lake.iceberg.open().transaction() as change:
+        change.set_properties({"history.expire.min-snapshots-to-keep": "5"})
+    vacuum = "/v1/tables/ice/db/t/vacuum"
+    sql = "VACUUM TABLE ice.db.t EXPIRE SNAPSHOTS RETAIN_LAST 1"
+    a_month_on = {"LAKEPACK_CLOCK_OFFSET_MS": str(30 * 86_400_000)}
+    with lake.iceberg.unchanged(), serving(lakepack, lake, env=a_month_on) as server:
+        assert server.post(vacuum, {"keepLast": 6})["keepLast"] == 6
+        for path, body in ((vacuum, {"keepLast": 1, "dryRun": False}), ("/v1/sql", {"sql": sql})):
+            assert "asks to keep 5 versions" in server.post(path, body, expect=422)["detail"]
+        policy = {"enabled": True, "minRows": 0, "optimize": {"enabled": False}}
+        server.put("/v1/policies/ice", policy | {"vacuum": {"keepLast": 1}})
+        wait_until(lambda: server.get("/v1/jobs")["jobs"][0]["origin"] == "schedule")
+        job = server.wait_for_job(server.get("/v1/jobs")["jobs"][0]["id"])
+        assert "asks to keep 5 versions" in job["error"]["message"]
+
+
+def test_a_partition_fields_name_leads_nowhere(server, lake):
+    table = "/v1/tables/ice/db/t"
+    server.post(f"{table}/layout", {"addPartition": "bucket(2, order_id) AS `../../../../x`"})
+    server.post(f"{table}/optimize", {"migrate": True})
+    assert all(path.resolve().is_relative_to(lake.iceberg.path) for path in lake.iceberg.paths())
+
+
 def test_no_policy_lifts_a_guard_or_names_a_path(still_server, still_lake):
     for policy in [
         {"vacuum": {"retain": "0h", "force": True}},
@@ -136,7 +172,7 @@ def test_what_is_for_the_command_line_has_no_field(still_server, still_lake):
 def test_no_field_names_a_path(still_server, still_lake):
     outside = str(still_lake.outside.path)
     still_server.post(f"{ORDERS}/drain", {"staging": outside}, expect=422)
-    for fields in ({"set": f"write.data.path={outside}"}, {"unset": "write.metadata.path"}):
+    for fields in ({"set": f"write.data.path='{outside}'"}, {"unset": "write.metadata.path"}):
         reply = still_server.post("/v1/tables/ice/db/t/alter", fields, expect=422)
         assert "where files go" in reply["detail"]
 

@@ -74,6 +74,7 @@ def test_an_agent_looks_after_a_table(lakepack, lake, name):
     async def talk(client):
         assert (await call(client, "describe_table", table=name))["file_count"] == 6
         assert (await call(client, "advise_table", table=name))["excess_files"] == 5
+        assert (await call(client, "refresh_table", table=name))["files_added"] == 6
         await call(client, "optimize_table", table=name, target_size_mb=64)
         assert len(table.files()) == 1
         await call(client, "rollback_table", table=name, version=before)
@@ -97,7 +98,8 @@ def test_an_agent_is_confined_and_told_what_is_wrong(lakepack, still_lake):
 
     async def talk(client):
         for table in (outside, f"file://{outside}", "./near", "lake.`..`.outside", "lake/../*"):
-            assert "configured catalogs" in await failure(client, "optimize_table", table=table)
+            for tool in ("optimize_table", "refresh_table"):
+                assert "configured catalogs" in await failure(client, tool, table=table)
         for table in ("near", still_lake.iceberg.uri, str(still_lake.root), "sqlite:catalog.db"):
             assert "configured catalogs" in await failure(client, "advise_table", table=table)
         for more in ({}, {"force": True}):
