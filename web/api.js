@@ -54,8 +54,10 @@ export const get = (path) => call("GET", path);
 
 export const submit = (path, body) => call("POST", path, body, { Prefer: "respond-async" });
 
+export const NO_SCHEMA = "-";
+
 export const pathOf = (table) =>
-  [table.catalog, table.schema, table.name].map(encodeURIComponent).join("/");
+  [table.catalog, table.schema || NO_SCHEMA, table.name].map(encodeURIComponent).join("/");
 
 export const isActive = (job) => job.state === "queued" || job.state === "running";
 

@@ -32,6 +32,11 @@ export function outcome({ operation, result, error, state }) {
     const verb = result.dryRun ? "Would delete" : "Deleted";
     return `${verb} ${counted(result.fileCount, "file")}, ${size(result.totalBytes)}.`;
   }
+  if (operation === "refresh") {
+    if (result.outcome !== "refreshed") return `${capitalized(result.outcome)}.`;
+    const { filesAdded: added, filesChanged: changed, filesRemoved: gone } = result;
+    return `Found ${counted(added, "new file")}, ${count(changed)} changed, ${count(gone)} gone.`;
+  }
   return result.changed === false ? "Nothing to do." : "Done.";
 }
 

@@ -28,20 +28,22 @@ function totals(tables) {
     ["Data", size(sum(tables, "bytes")), `in ${counted(sum(tables, "files"), "file")}`],
     ["Reclaimable", size(sum(tables, "reclaimableBytes")), "past its retention"],
     ["Files saved", count(sum(tables, "filesSaved")), "by optimization so far"],
-    ["Storage saved", size(sum(tables, "bytesSaved")), "by maintenance so far"],
+    ["Storage saved", size(sum(tables, "bytesSaved")), "by optimization so far"],
   ]);
 }
 
 function healthCell(table) {
-  if (table.error) return badge("Cannot be read", "poor");
+  if (table.error) return badge("Failing", "poor");
   return table.health == null ? html("span.muted", "Measuring…") : healthMeter(table.health);
 }
 
-const link = (table) =>
-  html("a", { href: `#/tables/${pathOf(table)}`, "data-key": table.table }, table.table);
+const nameCell = (table) => [
+  html("a", { href: `#/tables/${pathOf(table)}`, "data-key": table.table }, table.table),
+  table.error && html("p.muted.reason", table.error),
+];
 
 const COLUMNS = [
-  ["Table", link],
+  ["Table", nameCell],
   ["Health", healthCell],
   ["Format", (table) => capitalized(table.format)],
   ["Size", (table) => size(table.bytes), "number"],

@@ -44,15 +44,23 @@ function refreshMenu(refresh, disabled, change) {
   );
 }
 
-function settings({ policy, effective }, { readOnly, isTable }, save) {
+// A period takes the place of cron times; whatever else the section holds stays.
+function withRefresh(old, choice) {
+  const { cron, ...rest } = old.refresh ?? {};
+  return { refresh: { ...rest, ...(choice.every ? {} : { cron }), ...choice } };
+}
+
+function settings({ policy, effective }, { readOnly, format }, save) {
+  const isTable = format != null;
   const { enabled, optimize, vacuum, refresh } = effective;
   const merge = (key) => (on) => save((old) => ({ [key]: { ...old[key], enabled: on } }));
   const scope = isTable ? "this table" : "every table that does not say otherwise";
+  const unless = isTable ? "unless you ask" : "except in tables that are switched on themselves";
   const source = isTable && policy?.enabled == null ? " It follows its catalog." : "";
   return [
     setting(
       "Auto-optimization",
-      (enabled ? `On for ${scope}.` : "Off: nothing is changed unless you ask.") + source,
+      (enabled ? `On for ${scope}.` : `Off: nothing is changed ${unless}.`) + source,
       toggle(enabled, readOnly, (on) => save(() => ({ enabled: on }))),
     ),
     setting(
@@ -65,15 +73,19 @@ function settings({ policy, effective }, { readOnly, isTable }, save) {
       `${timing(vacuum)}, the files past their retention`,
       toggle(vacuum.enabled, readOnly || !enabled, merge("vacuum")),
     ),
-    setting(
-      "Refresh",
-      "The file lists of plain folders",
-      refreshMenu(refresh, readOnly || !enabled, (choice) => save(() => ({ refresh: choice }))),
-    ),
+    (!isTable || format === "folder") &&
+      setting(
+        "Refresh",
+        isTable ? "The saved list of its files" : "The saved file lists of plain folders",
+        refreshMenu(refresh, readOnly || !enabled, (choice) =>
+          save((old) => withRefresh(old, choice)),
+        ),
+      ),
   ];
 }
 
-export function policyCard({ readOnly }, title, path, { isTable = false } = {}) {
+/** `format` is the table's; a catalog has none. */
+export function policyCard({ readOnly }, title, path, format) {
   const route = `policies/${path}`;
   const node = html("div");
   let saving = Promise.resolve();
@@ -81,7 +93,7 @@ export function policyCard({ readOnly }, title, path, { isTable = false } = {}) 
 
   function draw(answer) {
     known = answer;
-    redraw(node, settings(known, { readOnly, isTable }, save));
+    redraw(node, settings(known, { readOnly, format }, save));
     return node;
   }
   // A PUT replaces the whole policy, so each change is laid over the newest, one at a time.

@@ -1,13 +1,14 @@
 // One table: its health, files, partitions and history, and the maintenance that it can be given.
 
 import { adviceCard } from "./advice.js";
-import { get, pathOf } from "./api.js";
+import { call, get, NO_SCHEMA, pathOf } from "./api.js";
 import { histogram, legend, trend } from "./charts.js";
-import { html, show } from "./dom.js";
-import { capitalized, count, counted, grade, moment, size } from "./format.js";
+import { html, redraw, show } from "./dom.js";
+import { ago, capitalized, count, counted, grade, moment, size } from "./format.js";
 import { maintain, OPTIMIZE, VACUUM } from "./maintenance.js";
+import { outcome } from "./jobs.js";
 import { policyCard } from "./policy.js";
-import { badge, card, empty, failure, figures, grid, loaded, loading } from "./widgets.js";
+import { badge, card, empty, failure, figures, grid, loaded, loading, toast } from "./widgets.js";
 
 const MOST_PARTITIONS = 100;
 
@@ -88,7 +89,7 @@ function details(session, path, table) {
         partitions(table),
         cut && html("span.muted", `The ${MOST_PARTITIONS} with most files`),
       ),
-      policyCard(session, "Automatic maintenance", path, { isTable: true }),
+      policyCard(session, "Automatic maintenance", path, table.format),
     ),
     card(
       "History",
@@ -97,15 +98,29 @@ function details(session, path, table) {
   ];
 }
 
+// A folder is described from its saved file list, which may be hours old.
+function freshness({ readOnly }, path, table, changed) {
+  const onclick = () =>
+    call("POST", `tables/${path}/refresh`, {})
+      .then((result) => toast(outcome({ operation: "refresh", result })))
+      .then(changed, (error) => toast(`Not refreshed: ${error.message}`));
+  return [
+    ` · listed ${ago(table.refreshedAt)} `,
+    html("button.quiet", { disabled: readOnly, onclick, "data-key": "refresh" }, "Refresh now"),
+  ];
+}
+
 export function tablePage({ session, signal }, table) {
   const path = pathOf(table);
-  const title = [table.catalog, table.schema, table.name].join(".");
+  const schema = table.schema === NO_SCHEMA ? [] : [table.schema];
+  const title = [table.catalog, ...schema, table.name].join(".");
   const place = html("p.muted.location");
   const body = html("div.stack", html("div.card", loading()));
   async function load() {
     try {
       const found = await get(`tables/${path}?partitions=true`);
-      show(place, badge(capitalized(found.format), "busy"), " ", found.location);
+      const listed = found.format === "folder" && freshness(session, path, found, load);
+      redraw(place, badge(capitalized(found.format), "busy"), " ", found.location, listed);
       show(body, details(session, path, found));
     } catch (error) {
       show(body, html("div.card", failure("This table could not be read", error, load)));

@@ -5,6 +5,7 @@ import re
 import shutil
 import threading
 
+import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -157,17 +158,46 @@ def test_switches_change_the_policy(visit, server):
     expect(switch).to_be_focused()
     page.get_by_role("switch", name="Optimize").click()
     wait_until(lambda: server.get(route)["effective"]["optimize"]["enabled"] is False)
-    page.get_by_label("Refresh").select_option("6h")
-    wait_until(lambda: "refresh" in server.get(route)["policy"])
+    expect(page.get_by_label("Refresh")).to_have_count(0)
     assert server.get(route)["policy"] == {
         "enabled": True,
         "optimize": {"every": "5h", "enabled": False},
-        "refresh": {"mode": "all", "every": "6h"},
     }
 
     page.get_by_role("link", name="Lake", exact=True).click()
     region(page, "Automatic maintenance of ice").get_by_role("switch").first.click()
     expect(page.get_by_role("row", name="ice.db.t")).to_contain_text("On")
+
+
+def test_a_folder_is_refreshed_at_a_click_and_on_a_schedule(visit, lakepack, lake):
+    folder = lake.warehouse / "raw" / "clicks"
+    folder.mkdir(parents=True)
+    pq.write_table(BATCHES[0], folder / "0.parquet")
+    route = "/v1/policies/lake/raw/clicks"
+    with serving(lakepack, lake) as server:
+        server.put(route, {"enabled": True, "refresh": {"cron": "@yearly", "expireAfter": "9h"}})
+        page = visit(server, "#/tables/lake/raw/clicks")
+        expect(region(page, "Advice")).to_contain_text("Nothing needs doing")
+        expect(region(page, "History")).not_to_contain_text("Loading")
+        expect(page.get_by_role("alert")).to_have_count(0)
+        pq.write_table(BATCHES[1], folder / "1.parquet")
+        page.get_by_role("button", name="Refresh now").click()
+        expect(page.get_by_text("4 rows")).to_be_visible()
+
+        page.get_by_label("Refresh").select_option("6h")
+        wait_until(lambda: "every" in server.get(route)["policy"]["refresh"])
+        kept = {"mode": "all", "every": "6h", "expireAfter": "9h"}
+        assert server.get(route)["policy"]["refresh"] == kept
+        page.get_by_role("link", name="Jobs").click()
+        expect(page.get_by_role("row", name="Request")).to_contain_text("Succeeded")
+
+
+def test_a_table_whose_job_fails_says_why(visit, server, lake):
+    lake.delta.paths()[0].write_bytes(b"no Parquet")
+    server.put("/v1/policies/lake", {"enabled": True, "minRows": 0})
+    row = visit(server).get_by_role("row", name="lake.sales.orders")
+    expect(row).to_contain_text("Failing")
+    expect(row).to_contain_text(lake.delta.paths()[0].name)
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled(visit, lakepack, lake, faults):
@@ -220,6 +250,15 @@ def test_names_stay_text(visit, lakepack, lake):
         expect(page.get_by_role("heading", level=1)).to_contain_text(name)
         expect(region(page, "Partitions")).to_contain_text("<b>bold</b>")
         assert page.locator("main img, td b").count() == 0
+
+
+def test_a_table_needs_no_namespace(visit, lakepack, lake):
+    fill(DeltaTable(lake.warehouse / "loose"))
+    with serving(lakepack, lake) as server:
+        page = visit(server)
+        page.get_by_role("link", name="lake.loose").click()
+        expect(page.get_by_role("heading", level=1)).to_have_text("lake.loose")
+        expect(region(page, "Partitions")).to_contain_text("ship_to=north_east")
 
 
 def test_empty_and_error_states(visit, lakepack, tmp_path):
