@@ -71,6 +71,7 @@ static lp_status print_statement(lp_row_sink *sink, const lp_json *statement, lp
     lp_printer *printer = console->printer;
     lp_progress *shown = printer->bar->progress;
     (void)err;
+    console->has_run_any = true;
     lp_progress_bar_stop(printer->bar);
     if (printer->json) {
         (void)printer->sink.accept(&printer->sink, statement, &(lp_error){0});
@@ -182,6 +183,9 @@ static lp_status sql(lp_call *call, lp_error *err)
     };
     console.printer->json |= arguments[FORMAT].number == JSON_FORMAT;
     const lp_status status = run_input(&console, arguments, err);
+    if (status == LP_OK && arguments[SCRIPT_FILE].given && !console.has_run_any) {
+        lp_call_warn(call, "%s holds no statement", arguments[SCRIPT_FILE].text);
+    }
     lp_arena_release(&console.state.arena);
     return status;
 }

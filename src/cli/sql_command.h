@@ -20,6 +20,7 @@ typedef struct {
     lp_sql_options options;
     lp_sql_state state;
     size_t results_shown;
+    bool has_run_any;
 } lp_sql_console;
 
 lp_status lp_sql_console_run(lp_sql_console *console, lp_cursor script, lp_error *err);

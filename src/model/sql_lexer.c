@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "base/utf8.h"
 
-enum { NO_BREAK_SPACE = 0xa0, SHOWN_AROUND_CARET = 60, LONGEST_QUOTE = 40 };
+enum { NO_BREAK_SPACE = 0xa0, BYTE_ORDER_MARK = 0xfeff };
+enum { SHOWN_AROUND_CARET = 60, LONGEST_QUOTE = 40 };
 
 /* Zero past the end. */
 static uint8_t byte_at(const lp_lexer *lexer, size_t at)
@@ -73,7 +74,9 @@ static lp_status skip_blanks(const lp_lexer *lexer, size_t *at, lp_error *err)
     for (;;) {
         size_t length;
         const uint32_t character = character_at(lexer, *at, &length);
-        if (lp_is_space((int)character) || character == NO_BREAK_SPACE) {
+        /* Scripts that were joined with cat have a mark each. */
+        if (lp_is_space((int)character) || character == NO_BREAK_SPACE ||
+            character == BYTE_ORDER_MARK) {
             *at += length;
         } else if (starts_line_comment(lexer, *at)) {
             *at = end_of_line(lexer, *at);
@@ -179,7 +182,7 @@ static lp_status reject_character(const lp_lexer *lexer, size_t at, lp_error *er
 {
     size_t length;
     const uint32_t character = character_at(lexer, at, &length);
-    if (character == 0) {
+    if (length == 0) {
         return lp_lexer_fail(lexer, at, err, "the text is not UTF-8");
     }
     if (is_curly_quote(character)) {

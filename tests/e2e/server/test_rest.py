@@ -155,6 +155,8 @@ def test_sql_reads_at_once_and_writes_through_the_queue(server, lake):
     assert (counted["columns"], counted["rows"]) == (["file_count"], [[1]])
     assert [job["operation"] for job in server.get("/v1/jobs")["jobs"]] == ["optimize"]
     assert_same_rows(lake.iceberg.read(), BATCHES)
+    refresh = {"sql": "ALTER TABLE ice.db.t REFRESH METADATA"}
+    assert "was refreshed" in server.post("/v1/sql", refresh)["statements"][0]["rows"][0][1]
     server.post("/v1/sql", {"sql": "OPTIMISE ice.db.t"}, expect=400)
 
 

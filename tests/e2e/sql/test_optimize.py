@@ -92,6 +92,16 @@ def test_spark(lake):
     ]
 
 
+@pytest.mark.parametrize("kind", ["iceberg-sqlite"])
+def test_the_sort_strategy_takes_the_tables_order(lake):
+    lake.run("ALTER TABLE sales.orders WRITE ORDERED BY customer_id DESC")
+    lake.run(f"{REWRITE}, strategy => 'sort')")
+    lake.assert_intact(files=2)
+    for path in lake.table.paths():
+        keys = pq.ParquetFile(path).read()["customer_id"].to_pylist()
+        assert keys == sorted(keys, reverse=True)
+
+
 def test_trino(lake):
     small = "ALTER TABLE sales.orders EXECUTE optimize(file_size_threshold => '10B')"
     assert lake.rows(small)[0] == {"metric_name": "rewritten_data_files_count", "metric_value": 0}

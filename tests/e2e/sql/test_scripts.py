@@ -32,6 +32,13 @@ def test_a_script_as_an_argument_or_on_standard_input(lake):
     assert lake.lakepack("sql", stdin="select 1")["statements"][0]["rows"] == [[1]]
 
 
+def test_joined_and_empty_scripts(lakepack, tmp_path):
+    joined = lakepack("sql", stdin="\ufeffSELECT 1;\r\n\ufeffSELECT 2;\r\n")
+    assert [statement["rows"] for statement in joined["statements"]] == [[[1]], [[2]]]
+    (tmp_path / "empty.sql").touch()
+    assert "holds no statement" in lakepack("sql", "-f", tmp_path / "empty.sql", json=False).stderr
+
+
 def test_paths_as_names(lake):
     for name in ["'{}'", "delta.`{}`", '"{}"', "'file://{}'"]:
         result = lake.lakepack("sql", f"DESCRIBE DETAIL {name.format(lake.table.path)}")

@@ -143,6 +143,13 @@ def test_what_has_no_meaning_is_refused(lake):
         lake.error("ALTER TABLE sales.orders WRITE ORDERED BY id", 3)
         lake.error("ALTER TABLE sales.orders ADD PARTITION FIELD id", 3)
         lake.error("SELECT * FROM sales.orders.manifests", 3)
+        if lake.table.format == "folder":
+            for change in [
+                "CLUSTER BY (id)",
+                "DYNAMIC PARTITION BY (id)",
+                "SET TBLPROPERTIES (a=1)",
+            ]:
+                assert "plain folder" in lake.error(f"ALTER TABLE sales.orders {change}", 3)
 
 
 @pytest.mark.parametrize("kind", ["folder"])
