@@ -10,7 +10,7 @@ endif()
 # Assertions guard our own logic, and a wrong file is worse than a stop: they stay in releases.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 
-option(LAKEPACK_WERROR "Treat warnings as errors" OFF)
+option(LAKEPACK_WERROR "Treat warnings as errors" $ENV{LAKEPACK_WERROR})
 option(LAKEPACK_TESTS "Build the C tests and the test drivers" OFF)
 set(LAKEPACK_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 
@@ -24,11 +24,7 @@ if(LAKEPACK_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libzstd snappy liblz4 libdeflate libbrotlienc libbrotlidec libxxhash yajl
-                  sqlite3 libcurl libcrypto expat
-                  yaml-0.1 libedit libpq libmicrohttpd zlib)
+include(packaging/libraries.cmake)
 
 execute_process(COMMAND git rev-parse --short=12 HEAD WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                 OUTPUT_VARIABLE BUILD_HASH OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -56,7 +52,12 @@ target_link_libraries(lakepack_core PUBLIC PkgConfig::LIBRARIES Threads::Threads
 
 add_executable(lakepack src/cli/main.c)
 target_link_libraries(lakepack PRIVATE lakepack_core)
-install(TARGETS lakepack)
+
+if(SKBUILD)
+    include(packaging/wheel.cmake)
+else()
+    include(packaging/system.cmake)
+endif()
 
 if(LAKEPACK_TESTS)
     enable_testing()

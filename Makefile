@@ -1,9 +1,19 @@
-# The work is done by CMake and scripts/. Every target but the first installs what it lacks.
-.PHONY: all demo test test-quick lint format bench clean
+# The work is done by CMake and scripts/. Every target but `all` and `install` installs what it lacks.
+.PHONY: all install package demo test test-quick lint format bench clean
 .NOTPARALLEL:
 
 all:
 	@scripts/build
+
+PREFIX ?= /usr/local
+install:
+	@scripts/build
+	@DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
+# Leaves a wheel and a .deb in dist/.
+package:
+	@scripts/install build package
+	@scripts/package
 
 demo:
 	@scripts/install build
@@ -11,7 +21,7 @@ demo:
 	build/lakepack demo
 
 test:
-	@scripts/install build python spark servers
+	@scripts/install build python spark servers package_tests
 	@scripts/test
 
 test-quick:
@@ -33,4 +43,4 @@ bench:
 	@scripts/python -m bench $(BENCH)
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-wheel dist

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/demo.h"
+#include "cli/generate.h"
 #include "cli/sql_command.h"
 #include "mcp/command.h"
 #include "ops/registry.h"
@@ -15,6 +16,7 @@ static const lp_operation *const front_ends[] = {
     &lp_token_operation,
     &lp_mcp_operation,
     &lp_demo_operation,
+    &lp_generate_operation,
     NULL,
 };
 /* clang-format on */

@@ -5,6 +5,16 @@
 
 enum { HELP_COLUMN = 26 };
 
+const char *const lp_help_exit_codes[] = {
+    "Done, or nothing to do",
+    "Failed; the table has the rows it had",
+    "Wrong usage",
+    "Refused as unsafe or unsupported; nothing changed",
+    "Lost to a concurrent writer; safe to run again",
+    "The commit's outcome is unknown; nothing was deleted",
+    NULL,
+};
+
 static void heading(lp_screen *screen, const char *title)
 {
     lp_screen_newline(screen);
@@ -21,24 +31,45 @@ static void entry(lp_screen *screen, const char *term, const char *meaning)
     lp_screen_paragraph(screen, HELP_COLUMN, meaning);
 }
 
-static void print_parameter(const lp_parameter *parameter, lp_screen *screen)
+void lp_help_term(const lp_parameter *parameter, lp_buffer *out)
 {
     char spelling[LP_FLAG_SIZE];
-    lp_buffer term = {0};
-    lp_buffer_text(&term, lp_flag_spelling(parameter, spelling));
+    lp_buffer_text(out, lp_flag_spelling(parameter, spelling));
     for (size_t i = 0; parameter->choices && parameter->choices[i]; i++) {
-        lp_buffer_format(&term, "%c%s", i ? '|' : ' ', parameter->choices[i]);
+        lp_buffer_format(out, "%c%s", i ? '|' : ' ', parameter->choices[i]);
     }
     if (parameter->placeholder && !parameter->positional) {
-        lp_buffer_format(&term, " %s", parameter->placeholder);
+        lp_buffer_format(out, " %s", parameter->placeholder);
     }
-    lp_buffer meaning = {0};
-    lp_buffer_text(&meaning, parameter->help);
+}
+
+void lp_help_meaning(const lp_parameter *parameter, lp_buffer *out)
+{
+    lp_buffer_text(out, parameter->help);
     const char *usual =
         parameter->default_value ? parameter->default_value : parameter->default_rule;
     if (usual) {
-        lp_buffer_format(&meaning, " (default: %s)", usual);
+        lp_buffer_format(out, " (default: %s)", usual);
     }
+}
+
+void lp_help_usage(const lp_operation *operation, lp_buffer *out)
+{
+    lp_buffer_format(out, "lakepack %s", operation->name);
+    for (const lp_parameter *parameter = operation->parameters; parameter->name; parameter++) {
+        if (parameter->positional) {
+            lp_buffer_format(out, parameter->required ? " %s" : " [%s]", parameter->placeholder);
+        }
+    }
+    lp_buffer_text(out, " [OPTIONS]");
+}
+
+static void print_parameter(const lp_parameter *parameter, lp_screen *screen)
+{
+    lp_buffer term = {0};
+    lp_buffer meaning = {0};
+    lp_help_term(parameter, &term);
+    lp_help_meaning(parameter, &meaning);
     entry(screen, lp_buffer_string(&term), lp_buffer_string(&meaning));
     lp_buffer_release(&term);
     lp_buffer_release(&meaning);
@@ -68,7 +99,7 @@ static void print_example(const lp_operation *operation, const lp_example *examp
 
 static void print_program(lp_screen *screen)
 {
-    lp_screen_line(screen, "lakepack compacts and maintains Iceberg and Delta tables.");
+    lp_screen_line(screen, "lakepack " LP_HELP_PURPOSE ".");
     lp_screen_newline(screen);
     lp_screen_line(screen, "Usage: lakepack COMMAND [ARGUMENTS] [OPTIONS]");
     heading(screen, "Commands");
@@ -82,25 +113,19 @@ static void print_program(lp_screen *screen)
         print_example(lp_command_at(i), &lp_command_at(i)->examples[0], screen);
     }
     heading(screen, "Exit codes");
-    lp_screen_line(screen, "  0  Done, or nothing to do");
-    lp_screen_line(screen, "  1  Failed; the table has the rows it had");
-    lp_screen_line(screen, "  2  Wrong usage");
-    lp_screen_line(screen, "  3  Refused as unsafe or unsupported; nothing changed");
-    lp_screen_line(screen, "  4  Lost to a concurrent writer; safe to run again");
-    lp_screen_line(screen, "  5  The commit's outcome is unknown; nothing was deleted");
+    for (int code = 0; lp_help_exit_codes[code]; code++) {
+        lp_screen_line(screen, "  %d  %s", code, lp_help_exit_codes[code]);
+    }
     lp_screen_newline(screen);
     lp_screen_line(screen, "'lakepack COMMAND --help' describes a command.");
 }
 
 static void print_usage(const lp_operation *operation, lp_screen *screen)
 {
-    lp_screen_print(screen, "Usage: lakepack %s", operation->name);
-    for (const lp_parameter *parameter = operation->parameters; parameter->name; parameter++) {
-        if (parameter->positional) {
-            lp_screen_print(screen, parameter->required ? " %s" : " [%s]", parameter->placeholder);
-        }
-    }
-    lp_screen_line(screen, " [OPTIONS]");
+    lp_buffer usage = {0};
+    lp_help_usage(operation, &usage);
+    lp_screen_line(screen, "Usage: %s", lp_buffer_string(&usage));
+    lp_buffer_release(&usage);
     for (const char *const *alias = operation->aliases; alias && *alias; alias++) {
         lp_screen_line(screen, "Alias: lakepack %s", *alias);
     }

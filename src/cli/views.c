@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "cli/demo.h"
+#include "cli/generate.h"
 #include "cli/sql_command.h"
 #include "mcp/command.h"
 #include "ops/registry.h"
@@ -125,6 +126,14 @@ static void show_alteration(const lp_json *result, bool succeeded, lp_screen *sc
     }
 }
 
+static void show_text(const lp_json *result, bool succeeded, lp_screen *screen)
+{
+    const char *text = succeeded ? lp_json_text_or(result, "text", "") : "";
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1) {
+        lp_screen_line(screen, "%.*s", (int)(end - text), text);
+    }
+}
+
 static const lp_view views[] = {
     {&lp_describe_operation, .show = lp_view_describe},
     {&lp_files_operation, .show_row = show_location},
@@ -148,6 +157,7 @@ static const lp_view views[] = {
     {&lp_work_operation, .show_row = lp_view_as_json},
     {&lp_commit_operation, .show = lp_view_commit},
     {&lp_demo_operation, .show = show_demo},
+    {&lp_generate_operation, .show = show_text},
 };
 
 const lp_view *lp_view_of(const lp_operation *operation)

@@ -7,6 +7,7 @@
 #include "base/ascii.h"
 #include "base/clock.h"
 #include "base/version.h"
+#include "store/authorities.h"
 #include "store/url.h"
 
 enum { RECEIVE_BUFFER = 128 << 10, SEND_BUFFER = 256 << 10, CANCELLED_SILENCE_MS = 900 };
@@ -175,6 +176,11 @@ static void set_client_options(CURL *curl, const lp_http_options *options)
     curl_easy_setopt(curl, CURLOPT_PROXY, options->proxy);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, options->client_cert_file);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, options->client_key_file);
+    const char *authorities = lp_system_authorities();
+    if (authorities) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+        curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, authorities);
+    }
     if (options->ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);

@@ -1,6 +1,7 @@
 """Real servers on loopback, as `scripts/install servers` leaves them."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,12 +20,18 @@ SERVERS = CACHE / "servers"
 START_SECONDS = 120
 
 
-def left_out(what):
+def left_out(what, group="servers"):
     """Skips the test with a notice, which the run's summary shows. In CI, it fails."""
-    message = f"{what} is not installed: run scripts/install servers"
+    message = f"{what} is not installed: run scripts/install {group}"
     if os.environ.get("CI") == "true":
         pytest.fail(message)
     pytest.skip(message)
+
+
+def need_programs(*names):
+    for name in names:
+        if not shutil.which(name):
+            left_out(name, "package_tests")
 
 
 def installed(relative):
