@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import json
 import re
 import signal
 import socket
@@ -238,3 +239,17 @@ def test_the_demo_prints_a_signed_in_link_to_a_lake_of_its_own(lakepack, tmp_pat
     clicks = DeltaTable(warehouse / "web" / "clickstream").to_pyarrow_table()
     orders = StaticTable.from_metadata(str(warehouse / "sales" / "orders")).scan().to_arrow()
     assert (len(clicks), len(orders)) == (tables["clickstream"]["rows"], tables["orders"]["rows"])
+
+
+def test_whatever_a_client_sends_stays_one_line_of_text_in_the_log(still_server):
+    name = b'%0A%FF%22%1B[2J\xff"\x1b'
+    with socket.create_connection(still_server.address) as client:
+        client.sendall(
+            b"GET /v1/tables/lake/odd/%s HTTP/1.0\r\nAuthorization: Bearer %s\r\n\r\n"
+            % (name, still_server.token.encode())
+        )
+        head, _, body = client.makefile("rb").read().partition(b"\r\n\r\n")
+    assert b" 404 " in head and '\n\ufffd"\x1b' in json.loads(body)["detail"]
+    [event] = [e for e in still_server.events("request") if "/odd/" in e["path"]]
+    assert event["path"].endswith('\ufffd"\x1b')
+    assert "\x1b" not in (still_server.folder / "stderr").read_bytes().decode()

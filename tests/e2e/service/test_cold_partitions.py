@@ -7,6 +7,7 @@ import pytest
 from support.lake import Lake, events, ran
 from support.rows import assert_same_rows
 
+pytestmark = pytest.mark.slow
 SMALL_FILES = {"target_size": "16KB"}
 
 
