@@ -37,6 +37,20 @@ bool lp_metastore_is_view(const char *type)
     return lp_ends_with(type, "_VIEW");
 }
 
+lp_status lp_metastore_refuse_view(const lp_metastore_entry *entry, lp_error *err)
+{
+    return lp_metastore_is_view(entry->type)
+               ? lp_fail(err, LP_REFUSED, "%s.%s is a view, not a table", entry->database,
+                         entry->table)
+               : LP_OK;
+}
+
+const char *lp_metastore_folder(const lp_metastore_entry *entry)
+{
+    const char *path = lp_properties_get(&entry->serde_parameters, "path");
+    return path && path[0] ? path : entry->location;
+}
+
 /* Iceberg, Athena, Spark and Glue's crawlers each have their own way to say it. */
 static bool has_format(const lp_metastore_entry *entry, const char *format)
 {
@@ -53,12 +67,9 @@ static bool has_format(const lp_metastore_entry *entry, const char *format)
 
 lp_status lp_metastore_locate(const lp_metastore_entry *entry, const char **location, lp_error *err)
 {
-    const char *folder = entry->spark_path[0] ? entry->spark_path : entry->location;
+    const char *folder = lp_metastore_folder(entry);
     *location = NULL;
-    if (lp_metastore_is_view(entry->type)) {
-        return lp_fail(err, LP_REFUSED, "%s.%s is a view, not a table", entry->database,
-                       entry->table);
-    }
+    LP_TRY(lp_metastore_refuse_view(entry, err));
     /* Delta comes first: with UniForm, the Iceberg metadata is derived from it. */
     if (has_format(entry, "delta") && folder[0]) {
         *location = folder;
@@ -67,10 +78,8 @@ lp_status lp_metastore_locate(const lp_metastore_entry *entry, const char **loca
     if (has_format(entry, "iceberg")) {
         return LP_OK;
     }
-    return lp_fail(err, LP_REFUSED,
-                   "%s.%s is a plain table%s%s, neither Iceberg nor Delta; plain tables in a "
-                   "catalog are not supported",
-                   entry->database, entry->table, folder[0] ? " at " : "", folder);
+    return lp_fail(err, LP_REFUSED, "%s.%s is a plain table, neither Iceberg nor Delta",
+                   entry->database, entry->table);
 }
 
 lp_status lp_metastore_load(lp_catalog *catalog, const char *name, const lp_metastore_entry *entry,

@@ -11,8 +11,14 @@ typedef struct {
     const char *table;
     const char *type; /* such as EXTERNAL_TABLE or VIRTUAL_VIEW */
     const char *location;
-    const char *spark_path; /* the SerDe's `path`, where Spark keeps the true location */
     lp_properties parameters;
+
+    const char *input_format;
+    const char *serde;
+    lp_properties serde_parameters;
+    lp_properties columns; /* names, and types as Hive spells them */
+    lp_properties keys;    /* the same of the partition columns */
+    int64_t bucket_count;
 } lp_metastore_entry;
 
 /* Fills `database` and `table`, in lower case. */
@@ -20,6 +26,10 @@ lp_status lp_metastore_parse_name(const char *name, lp_arena *arena, lp_metastor
                                   lp_error *err);
 
 bool lp_metastore_is_view(const char *type);
+lp_status lp_metastore_refuse_view(const lp_metastore_entry *entry, lp_error *err);
+
+/* Spark keeps the true location in the SerDe's `path`. */
+const char *lp_metastore_folder(const lp_metastore_entry *entry);
 
 /* As a catalog's `locate` and `load`. Views and plain tables are refused. */
 lp_status lp_metastore_locate(const lp_metastore_entry *entry, const char **location,

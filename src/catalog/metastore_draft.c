@@ -52,9 +52,9 @@ static void format_type(const lp_field *field, lp_buffer *out)
     lp_buffer_byte(out, '>');
 }
 
-static bool draft_iceberg(const lp_catalog_entry *table, lp_arena *arena, lp_metastore_draft *out)
+static bool draft_iceberg(const lp_catalog_entry *table, lp_arena *arena, lp_metastore_entry *out)
 {
-    lp_properties *parameters = &out->entry.parameters;
+    lp_properties *parameters = &out->parameters;
     bool is_whole =
         lp_properties_set(parameters, arena, "table_type", "ICEBERG") &&
         lp_properties_set(parameters, arena, "metadata_location", table->metadata_location);
@@ -71,9 +71,9 @@ static bool draft_iceberg(const lp_catalog_entry *table, lp_arena *arena, lp_met
 }
 
 /* Spark and Trino take the schema from the log, and leave this one column in its place. */
-static bool draft_delta(const lp_catalog_entry *table, lp_arena *arena, lp_metastore_draft *out)
+static bool draft_delta(const lp_catalog_entry *table, lp_arena *arena, lp_metastore_entry *out)
 {
-    lp_properties *parameters = &out->entry.parameters;
+    lp_properties *parameters = &out->parameters;
     return lp_properties_set(parameters, arena, "table_type", "DELTA") &&
            lp_properties_set(parameters, arena, "spark.sql.sources.provider", "delta") &&
            lp_properties_set(&out->serde_parameters, arena, "path", table->location) &&
@@ -81,13 +81,12 @@ static bool draft_delta(const lp_catalog_entry *table, lp_arena *arena, lp_metas
 }
 
 lp_status lp_metastore_draft_entry(const char *name, const lp_catalog_entry *table, lp_arena *arena,
-                                   lp_metastore_draft *out, lp_error *err)
+                                   lp_metastore_entry *out, lp_error *err)
 {
-    *out = (lp_metastore_draft){0};
-    LP_TRY(lp_metastore_parse_name(name, arena, &out->entry, err));
-    out->entry.type = "EXTERNAL_TABLE"; /* so that dropping it deletes no file */
-    out->entry.location = table->location;
-    LP_TRY_ALLOC(lp_properties_set(&out->entry.parameters, arena, "EXTERNAL", "TRUE") &&
+    LP_TRY(lp_metastore_parse_name(name, arena, out, err));
+    out->type = "EXTERNAL_TABLE"; /* so that dropping it deletes no file */
+    out->location = table->location;
+    LP_TRY_ALLOC(lp_properties_set(&out->parameters, arena, "EXTERNAL", "TRUE") &&
                      (table->metadata_location ? draft_iceberg : draft_delta)(table, arena, out),
                  err);
     return LP_OK;

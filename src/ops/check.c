@@ -386,7 +386,10 @@ static lp_status inspect_folder(lp_call *call, lp_error *err)
         if (status == LP_OK) {
             return lp_warn_of_folder(call, err);
         }
-        const bool may_be_stale = status == LP_CORRUPT || status == LP_NOT_FOUND || status == LP_IO;
+        /* Without saved metadata to compare with, every file would look new. */
+        const bool may_be_stale =
+            !call->dataset.trouble &&
+            (status == LP_CORRUPT || status == LP_NOT_FOUND || status == LP_IO);
         LP_TRY(may_be_stale ? lp_call_open_table(call, err) : LP_OK);
         if (!may_be_stale || news->added + news->changed + news->removed == 0 ||
             !lp_folder_of(call->table)) {

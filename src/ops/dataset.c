@@ -110,7 +110,23 @@ static const char *endpoint_of(lp_store *store, const char *location)
     return endpoint ? endpoint : "";
 }
 
-/* NULL when out of memory. Declared columns are not in it, since they are applied afresh. */
+static void pack_declared_text(const lp_declaration *declaration, lp_buffer *out)
+{
+    const lp_declared_syntax *syntax = &declaration->syntax;
+    const int64_t settings[] = {syntax->delimiter,
+                                syntax->quote,
+                                syntax->escape,
+                                syntax->comment,
+                                syntax->header_rows,
+                                syntax->footer_rows,
+                                syntax->escapes_in_quotes_only,
+                                syntax->quotes_hold_lines,
+                                syntax->skips_blank_lines};
+    lp_buffer_append(out, settings, sizeof settings);
+    lp_pack_schema(out, declaration->columns);
+}
+
+/* NULL when out of memory. Only text is read by its declared columns; others get them afresh. */
 static const char *folder_stamp(const opener *self)
 {
     const lp_declaration *declaration = self->found.declaration;
@@ -120,6 +136,9 @@ static const char *folder_stamp(const opener *self)
         lp_pack_text(&source, self->out->alias);
         lp_pack_integer(&source, declaration->format);
         lp_pack_schema(&source, declaration->keys);
+    }
+    if (lp_declares_text(declaration)) {
+        pack_declared_text(declaration, &source);
     }
     const char *stamp = lp_arena_format(&self->out->arena, "folder %016" PRIx64,
                                         lp_dataset_hash(lp_buffer_bytes(&source)));
@@ -330,6 +349,9 @@ lp_status lp_dataset_open(const lp_session *session, const lp_target *target,
     opener self = {.session = session, .target = target, .request = request, .out = out};
     const lp_status status = open_dataset(&self, err);
     lp_dataset_close(self.saved);
+    if (status == LP_NOT_FOUND && out->location && !request->saves_nothing) {
+        lp_dataset_expire(out->location); /* or the next question would get the files of before */
+    }
     return status;
 }
 

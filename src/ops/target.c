@@ -288,7 +288,7 @@ lp_status lp_target_add_partitions(const lp_target *target, lp_declaration *decl
                                    lp_arena *arena, lp_error *err)
 {
     lp_catalog *catalog = target->catalog;
-    return declaration && declaration->keys->child_count > 0
+    return declaration && declaration->lists_partitions
                ? catalog->ops->declare(catalog, target->name, true, arena, declaration, err)
                : LP_OK;
 }

@@ -119,7 +119,7 @@ static lp_status explain_absence(lp_context *context, lp_store *store, const cha
     const char *resolved;
     const char *doubt;
     LP_TRY(store->ops->resolve(store, root, scratch, &resolved, err));
-    LP_TRY(lp_folder_check_surroundings(context, store, resolved, scratch, &doubt, err));
+    LP_TRY(lp_folder_check_surroundings(context, store, resolved, false, scratch, &doubt, err));
     return lp_fail(err, LP_NOT_FOUND, "%s is a file, not a table", root);
 }
 

@@ -41,19 +41,6 @@ static size_t count_lines(lp_cursor text, size_t enough)
     return count;
 }
 
-/* Text holds a stray control character at most; other bytes are full of them. */
-static bool is_binary(lp_cursor sample)
-{
-    enum { JUDGED = 1024, ONE_IN = 20, HIVE_SEPARATORS = 3 };
-    const size_t size = LP_MIN(sample.len, JUDGED);
-    size_t controls = 0;
-    for (size_t i = 0; i < size; i++) {
-        const uint8_t byte = sample.data[i];
-        controls += byte == 0 || (byte > HIVE_SEPARATORS && byte < ' ' && !lp_is_space(byte));
-    }
-    return controls > 1 && controls * ONE_IN > size;
-}
-
 static lp_status find_dialect(reader *r)
 {
     enum { FEWEST_LINES = 20, LARGEST_SAMPLE = 4 * LP_MB };
@@ -62,7 +49,7 @@ static lp_status find_dialect(reader *r)
            count_lines(lp_buffer_bytes(text), FEWEST_LINES) < FEWEST_LINES) {
         LP_TRY(lp_text_fill(&r->stream, 2 * text->len + 1, r->err));
     }
-    if (is_binary(lp_buffer_bytes(text))) {
+    if (lp_text_is_binary(lp_buffer_bytes(text))) {
         return lp_fail(r->err, LP_CORRUPT, "the file holds binary data, not CSV");
     }
     LP_TRY(lp_csv_find_dialect(lp_buffer_bytes(text), r->stream.at_end, &r->dialect, r->err));

@@ -4,6 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 
 enum { PIECE_SIZE = 128 * LP_KB, SIGNATURE_SIZE = 8, MAX_NAME_SIZE = 64 * LP_KB };
@@ -224,6 +225,19 @@ void lp_text_close(lp_text_stream *stream)
     lp_buffer_release(&stream->text);
     lp_sequence_close(&stream->file);
     *stream = (lp_text_stream){0};
+}
+
+/* Text holds a stray control character at most; other bytes are full of them. */
+bool lp_text_is_binary(lp_cursor sample)
+{
+    enum { JUDGED = 1024, ONE_IN = 20, HIVE_SEPARATORS = 3 };
+    const size_t size = LP_MIN(sample.len, JUDGED);
+    size_t controls = 0;
+    for (size_t i = 0; i < size; i++) {
+        const uint8_t byte = sample.data[i];
+        controls += byte == 0 || (byte > HIVE_SEPARATORS && byte < ' ' && !lp_is_space(byte));
+    }
+    return controls > 1 && controls * ONE_IN > size;
 }
 
 lp_status lp_text_copy_name(lp_cursor name, lp_arena *arena, const char **out, lp_error *err)

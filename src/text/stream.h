@@ -31,5 +31,8 @@ lp_status lp_text_fill(lp_text_stream *stream, size_t wanted, lp_error *err);
 
 void lp_text_close(lp_text_stream *stream);
 
+/* Judges by the start of a file. */
+bool lp_text_is_binary(lp_cursor sample);
+
 /* Copies a column's name. One that is not UTF-8 is taken as Windows-1252, as Excel saves it. */
 lp_status lp_text_copy_name(lp_cursor name, lp_arena *arena, const char **out, lp_error *err);

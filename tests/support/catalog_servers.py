@@ -16,6 +16,11 @@ from support.s3 import moto_server
 from support.servers import CACHE, accepts, free_port, left_out, running
 
 POSTGRES_PASSWORD = "p@ss/w:rd?7"
+GLUE_PAGES = {
+    "GetTables": "TableList",
+    "GetDatabases": "DatabaseList",
+    "GetPartitions": "Partitions",
+}
 
 
 @contextmanager
@@ -96,7 +101,7 @@ def glue_server(folder):
         def answer(request):
             action = request.headers["x-amz-target"].removeprefix("AWSGlue.")
             arguments = json.loads(request.body)
-            if key := {"GetTables": "TableList", "GetDatabases": "DatabaseList"}.get(action):
+            if key := GLUE_PAGES.get(action):
                 return page(request, action, arguments, key)
             with updating:
                 return (

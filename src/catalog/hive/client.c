@@ -244,24 +244,48 @@ lp_status lp_hive_ask(lp_hive_client *client, const char *method, lp_wire_value 
     return status;
 }
 
+/* False when out of memory. */
+static bool read_columns(lp_wire_value list, lp_arena *arena, lp_properties *out)
+{
+    enum { NAME = 1, TYPE = 2 };
+    lp_cursor items = lp_wire_items(list, LP_WIRE_STRUCT);
+    for (lp_wire_value item; lp_wire_take(&items, LP_WIRE_STRUCT, &item) == LP_WIRE_WHOLE;) {
+        const lp_property column = {lp_wire_text(item, NAME, arena),
+                                    lp_wire_text(item, TYPE, arena)};
+        if (!column.key || !column.value || !LP_PUSH(arena, out, column)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+int64_t lp_hive_bucket_count(lp_wire_value storage)
+{
+    enum { BUCKETS = 6 };
+    return (int32_t)lp_wire_integer(lp_wire_field(storage, BUCKETS));
+}
+
 static lp_status read_entry(lp_wire_value table, lp_arena *arena, lp_metastore_entry *entry,
                             lp_error *err)
 {
-    enum { STORAGE_LOCATION = 2, STORAGE_SERDE = 7, SERDE_PARAMETERS = 3 };
+    enum { TABLE_KEYS = 8, STORAGE_COLUMNS = 1, STORAGE_INPUT_FORMAT = 3, STORAGE_SERDE = 7 };
+    enum { SERDE_LIBRARY = 2, SERDE_PARAMETERS = 3 };
     const lp_wire_value storage = lp_wire_field(table, LP_HIVE_TABLE_STORAGE);
     const lp_wire_value serde = lp_wire_field(storage, STORAGE_SERDE);
-    lp_properties serde_parameters = {0};
-    entry->type = lp_arena_copy(arena, lp_wire_string(lp_wire_field(table, LP_HIVE_TABLE_TYPE)));
-    entry->location =
-        lp_arena_copy(arena, lp_wire_string(lp_wire_field(storage, STORAGE_LOCATION)));
+    entry->type = lp_wire_text(table, LP_HIVE_TABLE_TYPE, arena);
+    entry->location = lp_wire_text(storage, LP_HIVE_STORAGE_LOCATION, arena);
+    entry->input_format = lp_wire_text(storage, STORAGE_INPUT_FORMAT, arena);
+    entry->serde = lp_wire_text(serde, SERDE_LIBRARY, arena);
+    entry->bucket_count = lp_hive_bucket_count(storage);
     LP_TRY_ALLOC(
-        entry->type && entry->location &&
-            lp_wire_read_map(lp_wire_field(serde, SERDE_PARAMETERS), arena, &serde_parameters) &&
+        entry->type && entry->location && entry->input_format && entry->serde &&
+            read_columns(lp_wire_field(storage, STORAGE_COLUMNS), arena, &entry->columns) &&
+            read_columns(lp_wire_field(table, TABLE_KEYS), arena, &entry->keys) &&
+            lp_wire_read_map(lp_wire_field(serde, SERDE_PARAMETERS), arena,
+                             &entry->serde_parameters) &&
             lp_wire_read_map(lp_wire_field(table, LP_HIVE_TABLE_PARAMETERS), arena,
                              &entry->parameters),
         err);
-    const char *path = lp_properties_get(&serde_parameters, "path");
-    entry->spark_path = path ? path : "";
     return LP_OK;
 }
 

@@ -48,7 +48,11 @@ lp_status lp_hive_get_table(lp_hive_client *client, const char *name, lp_metasto
 
 void lp_hive_client_close(lp_hive_client *client);
 
-/* The fields of the struct Table that we read. */
+/* Fields of the structs Table and StorageDescriptor. */
 enum { LP_HIVE_TABLE_STORAGE = 7, LP_HIVE_TABLE_PARAMETERS = 9, LP_HIVE_TABLE_TYPE = 12 };
+enum { LP_HIVE_STORAGE_LOCATION = 2 };
+
+/* Of a StorageDescriptor; zero or less if it has none. */
+int64_t lp_hive_bucket_count(lp_wire_value storage);
 
 extern const char lp_hive_kerberos_refusal[];

@@ -5,6 +5,7 @@
 
 #include "base/ascii.h"
 #include "catalog/hive/client.h"
+#include "catalog/hive/declare.h"
 #include "catalog/hive/register.h"
 #include "catalog/hive/swap.h"
 #include "catalog/pointer.h"
@@ -24,8 +25,8 @@ static lp_status list_database(lp_hive_client *client, const char *database, lp_
 
     lp_cursor items = lp_wire_items(result, LP_WIRE_STRUCT);
     for (lp_wire_value meta; lp_wire_take(&items, LP_WIRE_STRUCT, &meta) == LP_WIRE_WHOLE;) {
-        const char *table = lp_arena_copy(arena, lp_wire_string(lp_wire_field(meta, META_TABLE)));
-        const char *type = lp_arena_copy(arena, lp_wire_string(lp_wire_field(meta, META_TYPE)));
+        const char *table = lp_wire_text(meta, META_TABLE, arena);
+        const char *type = lp_wire_text(meta, META_TYPE, arena);
         LP_TRY_ALLOC(table && type, err);
         /* The database's name was taken as a pattern. */
         if (lp_cursor_is(lp_wire_string(lp_wire_field(meta, META_DATABASE)), database) &&
@@ -170,6 +171,7 @@ const lp_catalog_backend lp_hive_backend = {
     .open = open_catalog,
     .ops = {.list = list,
             .locate = locate,
+            .declare = lp_hive_declare,
             .load = load,
             .commit = commit,
             .register_table = lp_hive_register},

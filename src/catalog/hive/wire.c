@@ -138,6 +138,11 @@ lp_cursor lp_wire_string(lp_wire_value value)
     return value.type == LP_WIRE_STRING ? after(value, LENGTH_SIZE) : lp_cursor_of_text("");
 }
 
+const char *lp_wire_text(lp_wire_value structure, int id, lp_arena *arena)
+{
+    return lp_arena_copy(arena, lp_wire_string(lp_wire_field(structure, id)));
+}
+
 lp_cursor lp_wire_items(lp_wire_value list, uint8_t item_type)
 {
     const bool fits = list.type == LP_WIRE_LIST && list.bytes.data[0] == item_type;

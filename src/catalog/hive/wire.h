@@ -43,6 +43,9 @@ lp_wire_value lp_wire_first_field(lp_wire_value structure, int *id);
 int64_t lp_wire_integer(lp_wire_value value);
 lp_cursor lp_wire_string(lp_wire_value value);
 
+/* A copy of a struct's string. NULL when out of memory. */
+const char *lp_wire_text(lp_wire_value structure, int id, lp_arena *arena);
+
 /* The items of a list, one after another, for lp_wire_take. */
 lp_cursor lp_wire_items(lp_wire_value list, uint8_t item_type);
 

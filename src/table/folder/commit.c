@@ -236,11 +236,9 @@ static lp_status make_entry(planner *self, const lp_change *change, lp_journal_e
 static lp_status check_still_plain(const planner *self, lp_error *err)
 {
     const lp_table *table = self->table;
-    const char *inner = lp_location_join(self->arena, table->location, "files");
     const char *doubt;
-    LP_TRY_ALLOC(inner, err);
-    const lp_status status =
-        lp_folder_check_surroundings(table->context, table->store, inner, self->arena, &doubt, err);
+    const lp_status status = lp_folder_check_surroundings(
+        table->context, table->store, table->location, true, self->arena, &doubt, err);
     return status == LP_REFUSED
                ? lp_fail(err, LP_CONFLICT, "%s has meanwhile become a table's", table->location)
                : status;

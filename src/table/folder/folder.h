@@ -39,6 +39,10 @@ typedef struct {
     lp_folder_layout layout; /* its `keys` are the spec's fields, one for one */
     lp_merged_schema merged; /* its `conflicts` name the columns on which files disagree */
 
+    /* By the path at which each truly lies. A metastore may give two partitions one directory. */
+    lp_map directories;
+    const lp_folder_directory *shared; /* one such, or NULL */
+
     const lp_declaration *declaration; /* NULL unless it is a Hive or Glue table */
     bool is_transactional;             /* declared so, or laid out as Hive lays those out */
     bool is_bucketed;

@@ -257,12 +257,16 @@ static lp_status explain(lp_store *store, const char *location, lp_file_format f
 }
 
 lp_status lp_format_read_entry(lp_store *store, const char *location, lp_file_format format,
-                               lp_arena *arena, lp_entry *entry, lp_cursor *schema, lp_error *err)
+                               const lp_declaration *declaration, lp_arena *arena, lp_entry *entry,
+                               lp_cursor *schema, lp_error *err)
 {
     lp_arena scratch = {0};
     lp_file_facts facts;
     lp_status status =
-        FORMATS[index_of(format)].read(store, location, entry->size, &scratch, &facts, err);
+        lp_declares_text(declaration)
+            ? lp_declared_text_read_facts(store, location, entry->size, declaration, &scratch,
+                                          &facts, err)
+            : FORMATS[index_of(format)].read(store, location, entry->size, &scratch, &facts, err);
     entry->was_opened = true;
     if (status == LP_OK) {
         status = keep_facts(&facts, arena, entry, schema, err);

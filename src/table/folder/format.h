@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "model/declaration.h"
 #include "store/store.h"
 #include "table/folder/inventory.h"
 
@@ -46,6 +47,8 @@ void lp_format_judge_name(const lp_inventory *inventory, lp_entry *entry);
 /*
  * Opens a file, and completes its entry and packed schema in `arena`. One that cannot be read as
  * the format is no failure. LP_NOT_FOUND or LP_CONFLICT if it is gone or changed since the listing.
+ * The declaration may be NULL.
  */
 lp_status lp_format_read_entry(lp_store *store, const char *location, lp_file_format format,
-                               lp_arena *arena, lp_entry *entry, lp_cursor *schema, lp_error *err);
+                               const lp_declaration *declaration, lp_arena *arena, lp_entry *entry,
+                               lp_cursor *schema, lp_error *err);

@@ -42,6 +42,7 @@ struct gatherer {
     lp_context *context;
     lp_store *store;
     const char *root;
+    const lp_declaration *declaration;
     const lp_folder_scope *scope;
     const lp_inventory *previous; /* never NULL */
     bool reuses;
@@ -73,8 +74,9 @@ static lp_status open_slot(const gatherer *self, slot *file, lp_buffer *location
     lp_buffer_text(location, file->entry.name);
     const char *text = lp_buffer_string(location);
     LP_TRY(lp_buffer_check(location, err));
-    const lp_status status = lp_format_read_entry(self->store, text, self->out->format, arena,
-                                                  &file->entry, &file->schema, err);
+    const lp_status status =
+        lp_format_read_entry(self->store, text, self->out->format, self->declaration, arena,
+                             &file->entry, &file->schema, err);
     file->is_gone = status == LP_NOT_FOUND;
     file->is_unsettled = file->is_gone || status == LP_CONFLICT;
     if (file->is_unsettled) {
@@ -199,7 +201,8 @@ static lp_status join_entry(gatherer *self, slot *file, lp_error *err)
     LP_TRY(pass_removed(self, listed->name, err));
     const bool is_known = old->name && strcmp(old->name, listed->name) == 0;
     const bool is_same = is_known && old->size == listed->size &&
-                         old->modified_ms == listed->modified_ms && old->is_link == listed->is_link;
+                         old->modified_ms == listed->modified_ms && old->stamp == listed->stamp &&
+                         old->is_link == listed->is_link;
     file->was_data = is_known && old->kind == LP_ENTRY_DATA;
     if (listed->kind == LP_ENTRY_DATA) {
         file->is_to_open = !(is_same && old->was_opened && self->reuses);
@@ -329,6 +332,7 @@ static lp_status attempt(lp_context *context, lp_store *store, const char *root,
     self->context = context;
     self->store = store;
     self->root = root;
+    self->declaration = options->declaration;
     self->scope = scope;
     self->previous = options->previous ? options->previous : &nothing;
     self->out = out;

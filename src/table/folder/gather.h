@@ -21,7 +21,7 @@ typedef struct {
     const lp_file_format *format; /* in place of that of most files */
     bool may_be_empty;
 
-    /* Its files that have the same size and modification time are not opened, unless `force`. */
+    /* Its files that have the same size, time and stamp are not opened, unless `force`. */
     const lp_inventory *previous;
     bool force;
 

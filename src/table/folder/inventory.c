@@ -17,6 +17,7 @@ void lp_entry_pack(const lp_entry *entry, lp_buffer *out)
     lp_pack_integer(out, IS_LINK * entry->is_link | WAS_OPENED * entry->was_opened);
     lp_pack_integer(out, entry->size);
     lp_pack_integer(out, entry->modified_ms);
+    lp_pack_integer(out, entry->stamp);
     if (entry->kind == LP_ENTRY_DATA) {
         lp_pack_integer(out, entry->rows);
         lp_pack_integer(out, (int64_t)entry->shape);
@@ -35,6 +36,7 @@ lp_entry lp_entry_unpack(lp_unpacker *in)
     entry.was_opened = flags & WAS_OPENED;
     entry.size = lp_unpack_integer(in);
     entry.modified_ms = lp_unpack_integer(in);
+    entry.stamp = (uint32_t)lp_unpack_up_to(in, UINT32_MAX);
     if (entry.kind == LP_ENTRY_DATA) {
         entry.rows = lp_unpack_integer(in);
         entry.shape = (uint64_t)lp_unpack_integer(in);

@@ -29,6 +29,7 @@ typedef struct {
     lp_entry_kind kind;
     int64_t size;
     int64_t modified_ms;
+    uint32_t stamp; /* as in lp_object */
     bool is_link;
     bool was_opened; /* its contents decided its kind, and not its name */
 

@@ -377,6 +377,13 @@ bool lp_merge_stats(const lp_shape_map *map, lp_column_stats *stats)
         return false;
     }
     stats->field_id = column->merged->id;
+    if (column->own.kind > column->merged->type.kind) {
+        /* It is declared narrower than it is, so engines round its values or read them as null. */
+        stats->nulls = LP_UNKNOWN;
+        if (!is_integer(&column->own) || !is_integer(&column->merged->type)) {
+            return false;
+        }
+    }
     stats->lower = widen_value(&column->own, &column->merged->type, stats->lower);
     stats->upper = widen_value(&column->own, &column->merged->type, stats->upper);
     return true;

@@ -82,28 +82,41 @@ static lp_status run_probe(void *argument, size_t index, lp_error *err)
     return LP_OK;
 }
 
-static lp_status check_parents(lp_context *context, lp_store *store, const char *root,
-                               lp_arena *scratch, lp_error *doubt, lp_error *err)
+typedef LP_LIST(probe) probe_list;
+
+static lp_status add_probes(lp_store *store, const char *folder, lp_arena *arena,
+                            probe_list *probes, lp_error *err)
 {
-    LP_LIST(probe) probes = {0};
+    for (size_t i = 0; i < LP_COUNT(MARKERS); i++) {
+        const probe next = {.store = store,
+                            .marker = &MARKERS[i],
+                            .owner = folder,
+                            .location = lp_location_join(arena, folder, MARKERS[i].folder)};
+        LP_TRY_ALLOC(next.location && LP_PUSH(arena, probes, next), err);
+    }
+    return LP_OK;
+}
+
+static lp_status check_parents(lp_context *context, lp_store *store, const char *root,
+                               bool with_root, lp_arena *scratch, lp_error *doubt, lp_error *err)
+{
+    probe_list probes = {0};
+    LP_TRY(with_root ? add_probes(store, root, scratch, &probes, err) : LP_OK);
     for (const char *inner = root, *parent;; inner = parent) {
         LP_TRY_ALLOC(parent = lp_location_parent(scratch, inner), err);
         if (strlen(parent) >= strlen(inner) || lp_ends_with(parent, ":/") ||
             lp_ends_with(parent, "://")) {
             break;
         }
-        for (size_t i = 0; i < LP_COUNT(MARKERS); i++) {
-            const probe next = {.store = store,
-                                .marker = &MARKERS[i],
-                                .owner = parent,
-                                .location = lp_location_join(scratch, parent, MARKERS[i].folder)};
-            LP_TRY_ALLOC(next.location && LP_PUSH(scratch, &probes, next), err);
-        }
+        LP_TRY(add_probes(store, parent, scratch, &probes, err));
     }
     lp_pool *pool = store->ops->is_remote(store, root) ? context->io : NULL;
     LP_TRY(lp_parallel_for(pool, probes.count, run_probe, probes.items, err));
     for (size_t i = 0; i < probes.count; i++) {
         const probe *done = &probes.items[i];
+        if (done->is_found && done->owner == root) {
+            return refuse(root, done->marker, lp_cursor_of_text(root), err);
+        }
         if (done->is_found) {
             return lp_fail(err, LP_REFUSED,
                            "%s is inside a table; name the table itself: %s is %s, and owns these "
@@ -118,11 +131,13 @@ static lp_status check_parents(lp_context *context, lp_store *store, const char 
 }
 
 lp_status lp_folder_check_surroundings(lp_context *context, lp_store *store, const char *root,
-                                       lp_arena *arena, const char **doubt, lp_error *err)
+                                       bool with_root, lp_arena *arena, const char **doubt,
+                                       lp_error *err)
 {
     lp_arena scratch = {0};
     lp_error failure = {0};
-    const lp_status status = check_parents(context, store, root, &scratch, &failure, err);
+    const lp_status status =
+        check_parents(context, store, root, with_root, &scratch, &failure, err);
     lp_arena_release(&scratch);
     LP_TRY(status);
     *doubt = NULL;

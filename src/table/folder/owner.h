@@ -18,6 +18,8 @@ lp_status lp_folder_check_member(const char *root, const char *location, size_t 
 /*
  * LP_REFUSED, naming the owner, if a folder around the resolved `root` is a table's. Credentials
  * often end at a dataset's own prefix, so a folder that cannot be listed only sets `*doubt`.
+ * `with_root` looks at the root too, for whoever will not list it.
  */
 lp_status lp_folder_check_surroundings(lp_context *context, lp_store *store, const char *root,
-                                       lp_arena *arena, const char **doubt, lp_error *err);
+                                       bool with_root, lp_arena *arena, const char **doubt,
+                                       lp_error *err);

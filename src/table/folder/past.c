@@ -42,11 +42,11 @@ bool lp_folder_has_left(lp_table *table, const char *location)
 }
 
 /* NULL if its folder holds no data any more. */
-static const lp_partition *partition_of(const lp_table *table, const lp_routed_file *routed)
+static const lp_partition *partition_of(lp_table *table, const lp_routed_file *routed)
 {
     const size_t length = (size_t)(routed->file.name - routed->path);
-    const lp_map_entry *entry =
-        lp_map_find(&table->partitions.by_key, lp_cursor_of(routed->path, length - (length > 0)));
+    const lp_map_entry *entry = lp_map_find(&lp_folder_of(table)->directories,
+                                            lp_cursor_of(routed->path, length - (length > 0)));
     return entry ? entry->value : NULL;
 }
 

@@ -98,6 +98,7 @@ static void close_table(lp_table *base)
         lp_dataset_expire(base->location);
     }
     lp_partition_set_release(&base->partitions);
+    lp_map_release(&folder->directories);
     lp_inventory_release(&folder->inventory);
     lp_arena_release(&folder->arena);
     lp_free(folder);
@@ -138,6 +139,19 @@ static bool has_transactional_name(const char *path)
     return false;
 }
 
+static lp_status index_directory(lp_folder *folder, lp_folder_directory *directory, lp_error *err)
+{
+    const char *root = folder->base.location;
+    const char *path =
+        strcmp(root, directory->location) == 0 ? "" : lp_location_below(root, directory->location);
+    lp_map_entry *entry =
+        lp_map_insert(&folder->directories, lp_cursor_of_text(path ? path : directory->location));
+    LP_TRY_ALLOC(entry, err);
+    folder->shared = entry->value ? directory : folder->shared;
+    entry->value = directory;
+    return LP_OK;
+}
+
 static lp_status add_partition(lp_folder *folder, lp_directory *directory, lp_error *err)
 {
     lp_table *base = &folder->base;
@@ -156,7 +170,7 @@ static lp_status add_partition(lp_folder *folder, lp_directory *directory, lp_er
     entry->value = &made->partition;
     directory->partition = &made->partition;
     folder->is_transactional |= has_transactional_name(made->path);
-    return LP_OK;
+    return index_directory(folder, made, err);
 }
 
 static lp_status find_layout(lp_folder *folder, lp_error *err)
@@ -256,7 +270,8 @@ static lp_status open_resolved(lp_context *context, lp_store *store, const char 
 {
     const char *doubt;
     lp_inventory inventory;
-    LP_TRY(lp_folder_check_surroundings(context, store, root, arena, &doubt, err));
+    const bool skips_root = options->declaration && options->declaration->lists_partitions;
+    LP_TRY(lp_folder_check_surroundings(context, store, root, skips_root, arena, &doubt, err));
     lp_status status = lp_gather(context, store, root, options, &inventory, err);
     if (status != LP_OK) {
         lp_inventory_release(&inventory);
@@ -294,8 +309,17 @@ lp_status lp_folder_read(lp_context *context, lp_store *store, const char *locat
 lp_status lp_folder_open(lp_context *context, lp_store *store, const char *location,
                          const lp_gather_options *options, lp_table **out, lp_error *err)
 {
-    LP_TRY(lp_folder_read(context, store, location, options, out, err));
-    lp_folder_of(*out)->may_change = true;
-    lp_dataset_expire((*out)->location);
+    lp_table *table;
+    LP_TRY(lp_folder_read(context, store, location, options, &table, err));
+    const lp_folder_directory *shared = lp_folder_of(table)->shared;
+    if (shared) { /* its files would be moved twice */
+        lp_error_set(err, "%s and another partition share the folder %s; name that by its path",
+                     shared->path, shared->location);
+        close_table(table);
+        return LP_REFUSED;
+    }
+    lp_folder_of(table)->may_change = true;
+    lp_dataset_expire(table->location);
+    *out = table;
     return LP_OK;
 }

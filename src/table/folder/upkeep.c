@@ -6,6 +6,7 @@
 #include "table/folder/folder.h"
 #include "table/folder/names.h"
 #include "table/folder/overlap.h"
+#include "table/folder/owner.h"
 
 void lp_upkeep_release(lp_upkeep *upkeep)
 {
@@ -157,6 +158,18 @@ static lp_status check_kind(lp_folder *folder, lp_error *err)
     return lp_folder_scan(folder, &(lp_scan_options){0}, refuse_bucket, table, err);
 }
 
+/* Only a metastore's partitions were listed, and a table may lie between them and the root. */
+static lp_status check_members(const char *root, const char *location, lp_error *err)
+{
+    for (lp_cursor rest = lp_cursor_of_text(lp_location_below(root, location)); rest.len > 0;) {
+        const lp_cursor name = lp_path_take_name(&rest);
+        const size_t offset = (size_t)((const char *)name.data - location);
+        LP_TRY(lp_folder_check_member(root, location, offset, name.len, err));
+        rest.len = lp_name_is_hidden(name) ? 0 : rest.len;
+    }
+    return LP_OK;
+}
+
 static lp_status take_baseline(lp_table *table, lp_upkeep *upkeep, lp_error *err)
 {
     lp_store *store = table->store;
@@ -166,6 +179,9 @@ static lp_status take_baseline(lp_table *table, lp_upkeep *upkeep, lp_error *err
     for (size_t i = 0; i < baseline->files.count; i++) {
         const lp_object *file = baseline->files.entries[i].value;
         const char *target;
+        LP_TRY(lp_folder_of(table)->declaration
+                   ? check_members(table->location, file->location, err)
+                   : LP_OK);
         if (file->is_link &&
             store->ops->resolve(store, file->location, &baseline->arena, &target, err) == LP_OK) {
             LP_TRY_ALLOC(lp_map_insert(&upkeep->link_targets, lp_cursor_of_text(target)), err);

@@ -140,6 +140,7 @@ static lp_status follow_link(lp_store *store, const char *location, lp_entry *en
     if (status == LP_OK && !target.is_folder) {
         entry->size = target.size;
         entry->modified_ms = target.modified_ms;
+        entry->stamp = target.stamp;
         return LP_OK;
     }
     entry->kind = LP_ENTRY_FOREIGN;
@@ -175,8 +176,10 @@ static lp_status note_object(void *argument, const lp_object *object, lp_error *
     if (!below) {
         return LP_OK;
     }
-    lp_entry entry = {
-        .size = object->size, .modified_ms = object->modified_ms, .is_link = object->is_link};
+    lp_entry entry = {.size = object->size,
+                      .modified_ms = object->modified_ms,
+                      .stamp = object->stamp,
+                      .is_link = object->is_link};
     lp_cursor rest = lp_cursor_of_text(below);
     lp_cursor name;
     do {
@@ -269,7 +272,7 @@ static lp_status add_declared(walker *self, const lp_field *keys,
 
 static lp_status add_first_places(walker *self, const lp_declaration *declaration, lp_error *err)
 {
-    if (!declaration || !declaration->keys || declaration->keys->child_count == 0) {
+    if (!declaration || !declaration->lists_partitions) {
         LP_TRY_ALLOC(LP_PUSH(&self->walk->arena, &self->next_level, (place){"", ""}), err);
         return LP_OK;
     }
@@ -299,7 +302,8 @@ lp_status lp_walk_folder(lp_context *context, lp_store *store, const char *root,
         .root = root,
         .scope = scope,
         .pool = lp_store_pool(store, root, context),
-        .is_recursive = store->ops->is_remote(store, root) && (!scope || declaration),
+        .is_recursive = store->ops->is_remote(store, root) &&
+                        (!scope || (declaration && declaration->lists_partitions)),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .walk = out,
     };

@@ -65,7 +65,7 @@ def test_a_metastore_also_names_delta_and_plain_tables(lakepack, lake):
     register(lake, "plain", f"{root}/plain", {})
     register(lake, "view", f"{root}/view", {}, kind="VIRTUAL_VIEW")
     athena, plain, spark = lakepack("optimize", lake.name("*"), lake, expect=3)["tables"]
-    assert "is a plain table" in plain["error"]["message"]
+    assert "does not say what format" in plain["error"]["message"]
     assert athena["files_after"] == spark["files_after"] == 1
     for table in ("athena", "spark"):
         assert_same_rows(DeltaTable(lake.folder / table).read(), batches(5))

@@ -1,0 +1,1 @@
+from e2e.swap.conftest import folder, local, new_folder  # noqa: F401
