@@ -285,6 +285,25 @@ static lp_status settle_held(remover *self, const lp_object *held, lp_error *err
                : LP_OK;
 }
 
+/* Hadoop writes one beside each file, and they would pile up. Its readers can do without. */
+static lp_status remove_checksums(remover *self, lp_error *err)
+{
+    lp_texts doomed = {0};
+    for (size_t i = 0; i < self->receipt->files.count; i++) {
+        const char *location = self->locations[i];
+        const char *checksum =
+            lp_arena_format(&self->arena, "%.*s.%s.crc", directory_length(location), location,
+                            lp_location_name(location));
+        LP_TRY_ALLOC(checksum, err);
+        if (self->fates[i] != REPLACED && lp_map_get(&self->listed, checksum)) {
+            LP_TRY_ALLOC(LP_PUSH(&self->arena, &doomed, checksum), err);
+        }
+    }
+    return doomed.count > 0
+               ? self->store->ops->remove(self->store, doomed.items, doomed.count, NULL, err)
+               : LP_OK;
+}
+
 static lp_status remove_all(remover *self, lp_error *err)
 {
     const size_t count = self->receipt->files.count;
@@ -303,7 +322,8 @@ static lp_status remove_all(remover *self, lp_error *err)
         LP_TRY(holder_of(file) != 0 ? settle_held(self, file, err) : LP_OK);
     }
     /* On local disk, for those that such a run has put back. */
-    return remove_by_name(self, err);
+    LP_TRY(remove_by_name(self, err));
+    return remove_checksums(self, err);
 }
 
 lp_status lp_landed_remove(lp_staging *staging, const lp_receipt *receipt, lp_error *err)

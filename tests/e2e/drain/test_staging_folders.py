@@ -255,3 +255,12 @@ def test_a_folder_with_a_receipt_open_is_not_converted(new_pair, lakepack):
     pair.kill_after_commit()
     with pair.unchanged():
         assert "receipt open" in lakepack("convert", pair.staging, "--to", "delta", expect=3).text
+
+
+def test_a_checksum_goes_with_its_file(pair):
+    root = pair.staging.append(rows(1), "a.parquet").parent
+    (root / "open.parquet").write_bytes(b"PAR1")
+    for name in ("a", "open"):
+        (root / f".{name}.parquet.crc").write_bytes(b"crc")
+    assert pair.drain()["files_removed"] == 1
+    assert [path.name for path in root.glob(".*")] == [".open.parquet.crc"]
