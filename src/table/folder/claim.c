@@ -37,8 +37,8 @@ static lp_status run_swap(void *argument, size_t offset, lp_error *err)
 {
     transaction *self = argument;
     lp_claim *claim = self->claim;
-    const lp_swap_job job = {claim->context, &claim->place, claim->lock, self->entry,
-                             self->first + offset};
+    const lp_swap_job job = {claim->context, &claim->place,        claim->lock,
+                             self->entry,    self->first + offset, self->is_recovery};
     lp_swap_fate *fate = &self->fates[job.index];
     if (!self->is_recovery) {
         fate->status = lp_swap_run(&job, &fate->was_atomic, err);

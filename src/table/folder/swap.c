@@ -14,7 +14,8 @@
  * 2. A file leaves only if it is as it was before it was read, and only once it is kept elsewhere
  *    and every entering file is durably in the folder.
  * 3. A swap with a mark is finished, and one without is undone. While a stand-in is armed, what
- *    readers see decides, and the mark is made before it is disarmed.
+ *    readers see decides, and the mark is made before it is disarmed. But no swap is undone whose
+ *    entering files a user may have come to rely on.
  * 4. At no moment is a row missing from the folder.
  */
 #include "table/folder/swap.h"
@@ -278,13 +279,21 @@ static lp_status change_out_of_sight(swapper *self, lp_error *err)
     return checked;
 }
 
-/* A user may have removed the entering files since, but not have brought leaving ones here. */
+/*
+ * A user may have removed the entering files since. The leaving ones then tell: they are out of
+ * sight, or kept, only once readers have seen the stand-in.
+ */
 static lp_status judge_stand_in(swapper *self, bool *happened, lp_error *err)
 {
     LP_TRY(look(self, self->folder, err));
     *happened = count(self, &self->swap->entering, has_entered) > 0 &&
                 count(self, &self->swap->leaving, is_unchanged) == 0;
     if (*happened || self->swap->leaving.count == 0) {
+        return LP_OK;
+    }
+    LP_TRY(look(self, self->stand_in.hidden, err));
+    *happened = count(self, &self->swap->leaving, is_unchanged) > 0;
+    if (*happened) {
         return LP_OK;
     }
     lp_object found;
@@ -407,6 +416,25 @@ static lp_status run(swapper *self, bool *was_atomic, lp_error *err)
     return change_out_of_sight(self, err);
 }
 
+static bool is_gone(const swapper *self, const lp_swapped_file *file)
+{
+    return file->rows != LP_UNKNOWN && !lp_folder_contents_find(&self->seen, file->name);
+}
+
+/* Who finds rows twice after a kill may delete the old files. Undoing would then lose those rows.
+ */
+static lp_status is_relied_on(const swapper *self, bool *out, lp_error *err)
+{
+    const lp_swapped_files *entering = &self->swap->entering;
+    *out = self->job->is_recovery && entering->count > 0 &&
+           count(self, entering, has_entered) == entering->count &&
+           count(self, &self->swap->leaving, is_gone) > 0;
+    for (size_t i = 0; *out && i < entering->count; i++) {
+        LP_TRY(is_ours(self, &entering->items[i], out, err));
+    }
+    return LP_OK;
+}
+
 static lp_status settle(swapper *self, bool *happened, lp_error *err)
 {
     const lp_swap *swap = self->swap;
@@ -422,6 +450,7 @@ static lp_status settle(swapper *self, bool *happened, lp_error *err)
     const bool is_undone = count(self, &swap->entering, has_entered) < swap->entering.count &&
                            count(self, &swap->leaving, is_unchanged) == swap->leaving.count;
     *happened = marked == LP_OK && !is_undone;
+    LP_TRY(*happened ? LP_OK : is_relied_on(self, happened, err));
     return *happened ? remove_leaving(self, err) : undo(self, err);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     lp_lock *lock;
     const lp_journal_entry *entry;
     size_t index;
+    bool is_recovery; /* its own run has ended, and users may have tidied up since */
 } lp_swap_job;
 
 /*

@@ -170,6 +170,37 @@ def test_an_interrupted_swap_is_reported_until_it_is_settled(folder, faults):
     folder.assert_whole()
 
 
+@pytest.mark.slow
+def test_a_folder_that_is_overwritten_after_a_kill_gets_no_old_row_back(new_folder):
+    for step in itertools.count(1):
+        folder, faults = new_folder().fill(files=2), Faults()
+        kill = faults.after(("copy", "move", "exchange"), nth=step, optional=True).kill()
+        folder.run("optimize", *MERGE_PAIRS, faults=faults, expect=(0, KILLED))
+        for path in folder.contents():
+            folder.delete(path)
+        folder.rows = {}
+        folder.write("f0.parquet", batch(9, 30))
+        folder.run("optimize")
+        folder.assert_whole()
+        if not kill.fired:
+            break
+    assert step > 3
+
+
+@pytest.mark.parametrize("new_folder", ["s3"], indirect=True)
+@pytest.mark.parametrize("deleted", [1, 5])
+def test_deleting_the_doubled_files_by_hand_after_a_kill_loses_no_row(folder, faults, deleted):
+    original = folder.fill().contents()
+    in_the_swap(folder, faults).kill()
+    folder.run("optimize", faults=faults, expect=KILLED)
+    for path in list(original)[:deleted]:
+        folder.delete(path)
+    folder.run("optimize")
+    folder.assert_whole()
+    folder.run("restore", "--version", 0, "--yes")
+    assert folder.contents() == original
+
+
 def test_ctrl_c_leaves_no_row_twice(folder, faults):
     in_the_swap(folder.fill("day=1", "day=2"), faults).interrupt()
     folder.run("optimize", faults=faults, expect=(0, 1))
