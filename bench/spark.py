@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 JARS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakepack" / "jars"
+ICEBERG_EXTENSIONS = "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
 
 
 @contextmanager
@@ -34,9 +35,7 @@ def start(settings: Settings) -> Iterator["SparkSession"]:
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.warehouse.dir": str(settings.data / "spark-warehouse"),
-            "spark.sql.extensions": (
-                "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions"
-            ),
+            "spark.sql.extensions": ICEBERG_EXTENSIONS,
         }
     ).getOrCreate()
     try:

@@ -1,40 +1,24 @@
 """Running one optimize on a Spark cluster. Scheduling, retries and progress are Spark's."""
 
-import atexit
-import hashlib
 import json
-import math
-import shutil
-import tarfile
-import tempfile
+import time
 from collections.abc import Iterator
-from functools import cache
 from itertools import groupby
-from pathlib import Path
 from typing import Any, Unpack
-from weakref import WeakSet
 
-from pyspark import SparkContext, cloudpickle
 from pyspark.sql import SparkSession
 
-from lakepack import _executor, _options
-from lakepack._binary import find_binary
-from lakepack._errors import ConflictError, FailedError
-from lakepack._process import config_text, flags_of, private_file, run
+from lakepack import _options
+from lakepack._cluster import Executors, Task
+from lakepack._errors import ConflictError, FailedError, LakepackError, OutcomeUnknownError
+from lakepack._process import private_file, run
 from lakepack._results import Result
 from lakepack._tables import Settings, Table
 
 __all__ = ["optimize"]
 
-Task = dict[str, Any]
-
-# Small tasks share a Spark task, in which they overlap their requests; this much at most.
-BYTES_PER_SPARK_TASK = 1 << 30
 TOTALS = ("files_removed", "files_added", "bytes_removed", "bytes_added", "rows_written")
-FOR_EXECUTORS = ("threads", "memory", "spill_dir", "commit_safety")
-
-cloudpickle.register_pickle_by_value(_executor)  # type: ignore[no-untyped-call]
-_supplied: WeakSet[SparkContext] = WeakSet()
+MOST_KEPT_LISTED = 1000
 
 
 def optimize(
@@ -42,113 +26,75 @@ def optimize(
     table: Table,
     *,
     batch_size: int | None = None,
-    executor_catalog: str | None = None,
+    executors_use_catalog: bool = False,
     **options: Unpack[_options.Plan],
 ) -> Result:
     """Plans on the driver, rewrites on the executors, and commits on the driver.
 
     It takes the options of `lakepack.plan`, and gives the result of `lakepack.commit`. With
     `batch_size` it commits after about that many tasks, so that a failure loses less work.
-    `executor_catalog` names a catalog from which executors get the credentials that it vends.
+    With `executors_use_catalog` each task loads the table, for the credentials that come with it.
     """
     if batch_size is not None and batch_size < 1:
         raise ValueError("batch_size must be at least 1")
+    context = spark.sparkContext
+    started = time.monotonic()
     settings = Settings()
     plan = run("plan", options, table, settings=settings).to_dict()
+    executors = Executors(context, plan, options, settings, executors_use_catalog)
     common = {
         key: value for key, value in options.items() if key in _options.Common.__annotations__
     }
-    worker = _make_worker(spark.sparkContext, common, settings, executor_catalog)
-
     results: list[str] = []
     commits: list[dict[str, Any]] = []
-    with private_file(json.dumps(plan)) as plan_path:
 
-        def commit(lines: list[str], partial: bool) -> dict[str, Any]:
-            flags = common | {"partial": partial}
-            words = [plan_path, "-"]
-            stdin = "\n".join(lines)
-            return run("commit", flags, words=words, stdin=stdin, settings=settings).to_dict()
+    def commit(plan_path: str) -> None:
+        flags = common | {"partial": len(results) < plan["task_count"]}
+        stdin = "\n".join(results)
+        try:
+            done = run("commit", flags, words=[plan_path, "-"], stdin=stdin, settings=settings)
+        except ConflictError as lost:
+            # Losing some tasks is no failure, as long as others may be, or were, committed.
+            if not lost.result or "tasks" not in lost.result:
+                raise
+            if not (flags["partial"] or _count_commits(commits)):
+                raise
+            done = lost.result
+        commits.append(done.to_dict())
 
-        for batch in _batches(plan["tasks"], batch_size):
-            lines = _run_batch(spark.sparkContext, worker, batch, plan["location"])
-            results += lines
-            if len(results) < len(plan["tasks"]):
-                try:
-                    commits.append(commit(lines, partial=True))
-                except ConflictError:
-                    continue  # the last commit reports it, with every other task
-        commits.append(commit(results, partial=False))
-    return _add_up(commits)
+    try:
+        with private_file(json.dumps(plan)) as plan_path:
+            for batch in _batches(plan["tasks"], batch_size):
+                if batch:
+                    results += executors.run(batch)
+                commit(plan_path)
+    except LakepackError as error:
+        if not _count_commits(commits):
+            raise
+        # The other kinds promise that nothing changed.
+        kind = OutcomeUnknownError if isinstance(error, OutcomeUnknownError) else FailedError
+        message = f"{error}; what was committed before that stands"
+        raise kind(message, error.code, _add_up(plan, commits, started)) from error
+    return _add_up(plan, commits, started)
 
 
 def _batches(tasks: list[Task], size: int | None) -> Iterator[list[Task]]:
-    """The ranges of one sort are committed together, so no batch ends among them."""
+    """One at least. The ranges of a sort are committed together, so none ends among them."""
     batch: list[Task] = []
     for _, group in groupby(tasks, key=lambda task: task["group"]):
-        batch += group
         if size and len(batch) >= size:
             yield batch
             batch = []
-    if batch:
-        yield batch
+        batch += group
+    yield batch
 
 
-def _run_batch(
-    context: SparkContext, worker: _executor.Worker, tasks: list[Task], location: str
-) -> list[str]:
-    def size_of(task: Task) -> int:
-        return int(task["work"].get("input_bytes", 0))
-
-    by_size = sorted(tasks, key=size_of, reverse=True)
-    wanted = math.ceil(sum(map(size_of, tasks)) / BYTES_PER_SPARK_TASK)
-    count = min(max(wanted, context.defaultParallelism), len(tasks))
-    shares = ["\n".join(map(json.dumps, by_size[first::count])) for first in range(count)]
-
-    description = context.getLocalProperty("spark.job.description")
-    context.setJobDescription(f"lakepack optimize {location}")
-    try:
-        return context.parallelize(shares, count).mapPartitions(worker).collect()
-    except Exception as error:
-        raise FailedError(f"Spark could not run the tasks: {error}", "io") from error
-    finally:
-        context.setLocalProperty("spark.job.description", description)  # type: ignore[arg-type]
+def _count_commits(commits: list[dict[str, Any]]) -> int:
+    return sum(done["files_removed"] > 0 for done in commits)
 
 
-def _make_worker(
-    context: SparkContext, common: dict[str, Any], settings: Settings, catalog: str | None
-) -> _executor.Worker:
-    binary = find_binary()
-    archive = _pack(binary)
-    if context not in _supplied:
-        context.addArchive(str(archive))
-        _supplied.add(context)
-    flags = {key: common.get(key) for key in FOR_EXECUTORS}
-    # A pyiceberg table's storage settings are its catalog's, which executors need not reach.
-    storage = {key: value for held in settings.catalog.values() for key, value in held.items()}
-    config = config_text(Settings(settings.catalog, storage | settings.storage))
-    if common.get("config"):
-        config = Path(common["config"]).read_text(encoding="utf-8")
-    version = _executor.version_of(binary)
-    return _executor.Worker(version, archive.name, flags_of(flags | {"catalog": catalog}), config)
-
-
-@cache
-def _pack(binary: Path) -> Path:
-    """The binary, with the libraries that a wheel keeps beside it, as an archive."""
-    folder = Path(tempfile.mkdtemp(prefix="lakepack-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    archive = folder / f"lakepack-{hashlib.sha256(binary.read_bytes()).hexdigest()[:16]}.tar"
-    libraries = binary.parent.parent / "lib"
-    with tarfile.open(archive, "w", dereference=True) as packed:
-        packed.add(binary, "bin/lakepack")
-        if binary.parent.parent.name == "_native" and libraries.is_dir():
-            packed.add(libraries, "lib")
-    return archive
-
-
-def _add_up(commits: list[dict[str, Any]]) -> Result:
-    """The last commit saw every task, but counts only what it committed itself."""
+def _add_up(plan: dict[str, Any], commits: list[dict[str, Any]], started: float) -> Result:
+    """The last commit saw every result so far, but counts only what it committed itself."""
     last = commits[-1]
     ours = {
         task["task"] for done in commits for task in done["tasks"] if task["status"] == "committed"
@@ -164,8 +110,14 @@ def _add_up(commits: list[dict[str, Any]]) -> Result:
             "command": "optimize",
             "changed": any(done["changed"] for done in commits),
             "version_before": commits[0]["version_before"],
-            "commit_count": sum(done["files_removed"] > 0 for done in commits),
+            "commit_count": _count_commits(commits),
             "conflict_count": sum(task["status"] == "conflict" for task in tasks),
             "tasks": tasks,
+            "limited": plan["limited"],
+            "skipped": plan["skipped"],
+            "kept_count": plan["kept_count"] + last["kept_count"],
+            "kept": (plan["kept"] + last["kept"])[:MOST_KEPT_LISTED],
+            "warnings": [text for each in (plan, *commits) for text in each.get("warnings", ())],
+            "seconds": round(time.monotonic() - started, 3),
         }
     )
