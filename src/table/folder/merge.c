@@ -37,8 +37,18 @@ static bool is_real(const lp_type *type)
 
 static int32_t whole_digits(const lp_type *type)
 {
-    static const int32_t DIGITS[] = {3, 5, 10, 19};
-    return is_integer(type) ? DIGITS[type->kind - LP_TYPE_INT8] : type->precision - type->scale;
+    switch (type->kind) {
+    case LP_TYPE_INT8:
+        return 3;
+    case LP_TYPE_INT16:
+        return 5;
+    case LP_TYPE_INT32:
+        return 10;
+    case LP_TYPE_INT64:
+        return 19;
+    default:
+        return type->precision - type->scale;
+    }
 }
 
 static bool widen_decimal(const lp_type *a, const lp_type *b, lp_type *out)

@@ -11,7 +11,7 @@ from e2e.swap.helpers import Folder, batch
 from support import folders
 from support.catalogs import only
 
-pytestmark = only("glue", pytest.param("hive", marks=pytest.mark.slow))
+on_both = only("glue", pytest.param("hive", marks=pytest.mark.slow))
 
 HIVE = "org.apache.hadoop.hive."
 TEXT = "org.apache.hadoop.mapred.TextInputFormat"
@@ -115,7 +115,7 @@ class Plain:
         input_format, library, columns, settings, buckets = self.form
         if self.lake.kind == "glue":
             return {
-                "Location": f"file://{path}/",
+                "Location": f"{self.folder.scheme or 'file://'}{path}/",
                 "Columns": [{"Name": name, "Type": kind} for name, kind in columns.items()],
                 "InputFormat": input_format,
                 "NumberOfBuckets": buckets,
@@ -136,6 +136,7 @@ def table(lakepack, lake):
     return Plain(lakepack, lake)
 
 
+@on_both
 def test_every_format_is_read_by_its_declared_columns(lakepack, lake):
     for stored_as in ("parquet", "orc", "avro", "json", "csv"):
         table = Plain(lakepack, lake, stored_as)
@@ -152,6 +153,7 @@ def test_every_format_is_read_by_its_declared_columns(lakepack, lake):
         )
 
 
+@on_both
 def test_declared_types(table):
     declared = {
         "a": ("tinyint", "byte"),
@@ -167,6 +169,7 @@ def test_declared_types(table):
     assert types(table.run("describe")) == {name: ours for name, (_, ours) in declared.items()}
 
 
+@only("glue")
 def test_bounds_hold_where_a_column_is_declared_narrower_than_its_values(table):
     table.folder.put("a.json", b'{"id": 5000000000, "ratio": 1.1}\n')
     table.declare("json", {"id": "int", "ratio": "float"})
@@ -189,6 +192,7 @@ def test_bounds_hold_where_a_column_is_declared_narrower_than_its_values(table):
         ("csv", {"separatorChar": ";", "quoteChar": "'"}, "'a;100';'7'\n'b\\';100';9\n", 2),
     ],
 )
+@on_both
 def test_text_is_read_as_its_serde_says(table, stored_as, settings, text, rows):
     table.folder.put("plain", text.encode())
     table.folder.put("packed.gz", gzip.compress(text.encode()))
@@ -198,6 +202,7 @@ def test_text_is_read_as_its_serde_says(table, stored_as, settings, text, rows):
     assert table.selected("id < 7 or id > 9") == set()
 
 
+@only("glue")
 def test_text_is_read_again_when_its_declaration_changes(table):
     count = 40_000  # several reads' worth
     table.folder.put("a.csv", "".join(f"{n},{n + count}\r\n" for n in range(count)).encode())
@@ -210,6 +215,7 @@ def test_text_is_read_again_when_its_declaration_changes(table):
     assert table.selected("b = 5") == {"a.csv"}
 
 
+@on_both
 def test_a_table_of_spark_is_read_by_its_parameters(table):
     table.folder.put("day=1/a.csv", b'name|id\n"two\nlines|100"|7\n\nb|9\n')
     array = {"type": "array", "elementType": "timestamp", "containsNull": True}
@@ -242,6 +248,7 @@ def test_a_table_of_spark_is_read_by_its_parameters(table):
     assert (table.selected("id = 7 and day = 1"), table.selected("id > 9")) == ({"a.csv"}, set())
 
 
+@on_both
 def test_partitions_are_those_of_the_metastore_wherever_they_lie(table, faults):
     folder, elsewhere = table.folder, table.folder.beside("archive").fill(files=1)
     folder.fill("day=2026-10-09", "day=2026-10-01", "2026/10/02", "day=null", files=1)
@@ -279,7 +286,22 @@ def test_partitions_are_those_of_the_metastore_wherever_they_lie(table, faults):
     assert changes(table.run("refresh")) == (1, 0, 1, 1)
 
 
+@only("glue")
+def test_a_table_on_s3(table, lakepack, s3, faults):
+    folder = table.folder = Folder.on_s3(lakepack, s3).fill("day=1", "2026/10/02", "day=3")
+    table.declare("parquet", keys={"day": "int"}).add_partitions({"1": "day=1"})
+    folder.scheme = "s3a://"  # as Hadoop spells what it adds
+    table.add_partitions({"2": "2026/10/02"})
+    assert table.run("refresh", env=s3.env)["file_count"] == 10
+    assert table.run("files", "--where", "day = 2", env=s3.env, faults=faults)["file_count"] == 5
+    assert faults.calls == []
+    assert table.run("optimize", env=s3.env)["files_after"] == 2
+    folder.assert_whole()
+    assert table.run("describe", env=s3.env)["file_count"] == 2
+
+
 @pytest.mark.slow
+@on_both
 def test_more_partitions_than_one_reply_holds(table):
     count = 310 if table.lake.kind == "hive" else 7
     table.folder.fill(*(f"n={n}" for n in range(count)), files=1)
@@ -289,6 +311,7 @@ def test_more_partitions_than_one_reply_holds(table):
     assert table.run("refresh")["partition_count"] == count
 
 
+@only("glue")
 def test_projected_partitions_are_found_in_the_folder(table):
     table.folder.fill("day=2026-10-01", "day=2026-10-02", files=1)
     projection = {"projection.enabled": "true"}
@@ -298,6 +321,7 @@ def test_projected_partitions_are_found_in_the_folder(table):
     assert "location template" in table.run("files", expect=3).text
 
 
+@on_both
 def test_optimize_compacts_each_partition_where_it_lies(table):
     folder, elsewhere = table.folder, table.folder.beside("archive").fill()
     folder.fill("day=2026-10-01", "2026/10/02", "unregistered")
@@ -318,6 +342,7 @@ def test_optimize_compacts_each_partition_where_it_lies(table):
 
 
 @pytest.mark.parametrize("mark", [{"buckets": 4}, {"spark.sql.sources.schema.numBuckets": "4"}])
+@on_both
 def test_optimize_refuses_a_bucketed_table(table, mark):
     table.folder.fill()
     table.declare("parquet", **mark)
@@ -326,6 +351,7 @@ def test_optimize_refuses_a_bucketed_table(table, mark):
         assert table.run("describe")["file_count"] == 5
 
 
+@on_both
 def test_optimize_refuses_a_transactional_table(table):
     if table.lake.kind == "glue":
         table.folder.fill()
@@ -338,6 +364,7 @@ def test_optimize_refuses_a_transactional_table(table):
         assert "transactional Hive table" in table.run("files")["warnings"][0]
 
 
+@only("glue")
 def test_optimize_refuses_partitions_that_share_a_folder(table):
     table.folder.fill("day=1")
     table.declare("parquet", keys={"day": "string"}).add_partitions(
@@ -349,6 +376,7 @@ def test_optimize_refuses_partitions_that_share_a_folder(table):
 
 
 @pytest.mark.parametrize("below_root", ["", "inner/"])
+@only("glue")
 def test_a_delta_table_that_was_crawled_as_parquet_is_refused(table, below_root):
     table.folder.fill(f"{below_root}day=1")
     table.folder.run("convert", "--to", "delta", below=f"/{below_root}")
@@ -358,6 +386,7 @@ def test_a_delta_table_that_was_crawled_as_parquet_is_refused(table, below_root)
     assert table.folder.contents() == before
 
 
+@on_both
 def test_what_cannot_be_read_rightly_is_refused_by_name(table):
     for stored_as, name in [
         ("sequence", "SequenceFile"),
