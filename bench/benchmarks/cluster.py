@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 from bench import minio, spark, standalone
@@ -38,7 +38,7 @@ def session_on(cluster: standalone.Cluster, table: minio.RemoteIceberg) -> Itera
 
     catalog = f"spark.sql.catalog.{Iceberg.CATALOG}"
     class_path = f"{spark.JARS}/*:{S3_JARS}/*"
-    settings = {
+    settings: dict[str, Any] = {
         "spark.driver.memory": "2g",
         "spark.executor.memory": "3g",
         "spark.driver.extraClassPath": class_path,
@@ -54,7 +54,7 @@ def session_on(cluster: standalone.Cluster, table: minio.RemoteIceberg) -> Itera
         f"{catalog}.s3.endpoint": table.endpoint,
         f"{catalog}.s3.path-style-access": "true",
     }
-    session = SparkSession.builder.config(map=cluster.settings | settings).getOrCreate()
+    session = SparkSession.builder.config(map={**cluster.settings, **settings}).getOrCreate()
     try:
         yield session
     finally:

@@ -75,6 +75,7 @@ class Optimize(Compaction, total=False):
 
 class Plan(Compaction, total=False):
     task_size: Size | None
+    workers: int | None
 
 
 class Commit(Common, total=False):

@@ -40,6 +40,8 @@ def optimize(
     context = spark.sparkContext
     started = time.monotonic()
     settings = Settings()
+    if not options.get("task_size") and not options.get("workers"):
+        options["workers"] = context.defaultParallelism
     plan = run("plan", options, table, settings=settings).to_dict()
     executors = Executors(context, plan, options, settings, executors_use_catalog)
     common = {

@@ -18,6 +18,8 @@ static const lp_parameter parameters[] = {
     LP_COMPACTION_PARAMETERS,
     {"task_size", LP_PARAMETER_SIZE, "SIZE", "Cut a sort into ranges of keys of about this size",
      .default_value = "1GB", .minimum = LP_KB},
+    {"workers", LP_PARAMETER_INTEGER, "N", "But no smaller than one of N equal shares of the plan",
+     .minimum = 1},
     {0},
 };
 
@@ -42,6 +44,7 @@ typedef struct {
     char id[LP_UUID_TEXT_SIZE];
     lp_json *spec;
     lp_json *tasks;
+    int64_t range_size;
     int64_t input_files;
     int64_t input_bytes;
     bool commits_at_once;
@@ -64,11 +67,23 @@ static void add_task(planner *self, const lp_rewriter *rewriter, const lp_task *
     lp_json_push(arena, self->tasks, parcel);
 }
 
+/* Each range may read all of its group's inputs, so ranges are no more than the workers need. */
+static int64_t choose_range_size(const lp_request *request, const lp_planned_tasks *tasks)
+{
+    const int64_t workers = lp_request_get(request, "workers")->number;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < tasks->count; i++) {
+        bytes = lp_result_sum(bytes, tasks->items[i].task.input_bytes);
+    }
+    const int64_t share = workers > 0 ? bytes / workers + (bytes % workers > 0) : 0;
+    return LP_MAX(lp_request_get(request, "task_size")->number, share);
+}
+
 /* Where rows go by their partition or their value, a range of keys would scatter them. */
 static size_t ranges_wanted(const planner *self, const lp_planned_task *planned)
 {
     const lp_task *task = &planned->task;
-    const int64_t size = lp_request_get(self->call->request, "task_size")->number;
+    const int64_t size = self->range_size;
     if (!task->order || task->dynamic || task->repartition) {
         return 1;
     }
@@ -103,6 +118,7 @@ static lp_status accept_tasks(lp_task_sink *sink, const lp_rewriter *rewriter,
 {
     planner *self = (planner *)sink;
     self->spec = lp_write_spec_to_json(rewriter->spec, self->call->arena);
+    self->range_size = choose_range_size(self->call->request, tasks);
     self->commits_at_once = lp_tasks_await_row_ids(tasks, rewriter->spec);
     for (size_t i = 0; i < tasks->count; i++) {
         LP_TRY(add_group(self, rewriter, &tasks->items[i], err));

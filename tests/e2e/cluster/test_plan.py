@@ -165,6 +165,20 @@ def test_a_curve_is_cut_into_boxes(lakepack, large, curve):
 
 
 @only_delta
+def test_ranges_are_no_more_than_the_workers_need(lakepack, new_table, kind):
+    table = new_table(kind).create(SCHEMA, ["part"])
+    for number in range(3):
+        table.append(batch(number, 3000))
+
+    def count(*flags):
+        return len(Run(lakepack, table, "--sort", "id", *RANGES, *flags).tasks)
+
+    assert count("--workers", "1") == 2
+    assert count("--workers", "3") == 4
+    assert count("--workers", "1000") == count() > 4
+
+
+@only_delta
 def test_a_key_of_one_value_is_not_cut(lakepack, new_table, kind):
     table = new_table(kind).create(SCHEMA)
     same = pa.array(["x"] * 600)
