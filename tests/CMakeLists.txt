@@ -18,6 +18,7 @@ add_executable(lakepack-store-conformance support/store_conformance_main.c)
 target_link_libraries(lakepack-store-conformance PRIVATE lakepack_core PkgConfig::CMOCKA)
 set_target_properties(lakepack-store-conformance PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_executable(lakepack-faulty support/faulty_main.c)
+add_executable(lakepack-faulty support/faulty_main.c support/shortages.c)
 target_link_libraries(lakepack-faulty PRIVATE lakepack_core)
+target_link_options(lakepack-faulty PRIVATE LINKER:--wrap=realloc)
 set_target_properties(lakepack-faulty PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

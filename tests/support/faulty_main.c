@@ -6,6 +6,7 @@
  * and wait for one word: a status to report, "cut" to shorten a read, or "go".
  *
  * LAKEPACK_CLOCK_OFFSET_MS shifts the time of day, so that a test can let days pass.
+ * LAKEPACK_SHORTAGE fails an allocation or fills the disk: see shortages.c.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 
 #include "base/clock.h"
 #include "cli/cli.h"
+#include "shortages.h"
 
 typedef struct {
     lp_store store;
@@ -367,8 +369,12 @@ int main(int argc, char **argv)
 {
     const char *socket = getenv("LAKEPACK_FAULT_FD");
     const char *offset = getenv("LAKEPACK_CLOCK_OFFSET_MS");
-    if (!socket && !offset) {
-        give_up("neither LAKEPACK_FAULT_FD nor LAKEPACK_CLOCK_OFFSET_MS is set");
+    const char *shortage = getenv("LAKEPACK_SHORTAGE");
+    if (!socket && !offset && !shortage) {
+        give_up("no fault, clock offset or shortage is set");
+    }
+    if (shortage) {
+        stage_shortage(shortage);
     }
     if (socket) {
         connect_to_test((int)strtol(socket, NULL, 10));

@@ -17,6 +17,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("LAKEPACK_BINARY", PROJECT / "build" / "lakepack")).absolute()
 FAULTY_BINARY = BINARY.with_name("lakepack-faulty")
+FAULTY_SETTINGS = {"LAKEPACK_CLOCK_OFFSET_MS", "LAKEPACK_SHORTAGE"}
 KILLED = -signal.SIGKILL
 STOP_SIGNALS = {"interrupt": signal.SIGINT, "terminate": signal.SIGTERM}
 TIMEOUT_SECONDS = 300
@@ -76,7 +77,7 @@ class Lakepack:
         A table among `args` stands for the arguments that name it. `stdout` and `stderr` may
         be files of the test's own, such as a terminal.
         """
-        faulty = faults is not None or "LAKEPACK_CLOCK_OFFSET_MS" in (env or {})
+        faulty = faults is not None or not FAULTY_SETTINGS.isdisjoint(env or {})
         command = self.command(*args, *(["--json"] if json else []), faulty=faulty)
         # Files and not pipes, which could fill while we answer the store's questions.
         with (
