@@ -22,6 +22,10 @@ if(LAKEPACK_SANITIZE)
                         -fno-omit-frame-pointer -O1)
     add_link_options(-fsanitize=${LAKEPACK_SANITIZE})
 endif()
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    # Members that an initializer leaves out are zero on purpose, and empty views may be NULL + 0.
+    add_compile_options(-Wno-missing-field-initializers -fno-sanitize=pointer-overflow)
+endif()
 
 find_package(Threads REQUIRED)
 include(packaging/libraries.cmake)

@@ -21,7 +21,7 @@ demo:
 	build/lakepack demo
 
 test:
-	@scripts/install build python spark servers package_tests
+	@scripts/install build python spark servers package_tests sanitizers
 	@scripts/test
 
 test-quick:

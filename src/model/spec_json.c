@@ -15,6 +15,7 @@ static const char *const MATCHINGS[] = {"id", "name", NULL};
 static const char *const CODECS[] = {"none",       "snappy", "gzip",    "lzo",     "brotli",
                                      "lz4_hadoop", "zstd",   "lz4_raw", "deflate", NULL};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` names a member
 #define TYPE_MEMBERS(record, type) \
     {LP_MEMBER(record, type.kind, ENUM), .names = TYPES}, \
         {LP_MEMBER(record, type.precision, INT32)}, {LP_MEMBER(record, type.scale, INT32)}, \
@@ -23,6 +24,7 @@ static const char *const CODECS[] = {"none",       "snappy", "gzip",    "lzo",  
     { \
         LP_MEMBER(record, type.algorithm, TEXT) \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const lp_member FIELD[] = {
     {LP_MEMBER(lp_field, name, TEXT)},

@@ -6,8 +6,8 @@
 static const char *const ATTEMPTS[] = {
     "SELECT key FROM catalogs WHERE name = ?1 AND address = ?2 ORDER BY config_file IS NOT ?3",
     "UPDATE catalogs SET address = ?2 WHERE name = ?1 AND config_file = ?3 RETURNING key",
-    "INSERT INTO catalogs SELECT iif(count(*), ?1 || '#' || count(*), ?1), ?1, ?2, ?3"
-    " FROM catalogs WHERE name = ?1 RETURNING key",
+    ("INSERT INTO catalogs SELECT iif(count(*), ?1 || '#' || count(*), ?1), ?1, ?2, ?3"
+     " FROM catalogs WHERE name = ?1 RETURNING key"),
 };
 
 lp_status lp_catalogs_identify(lp_database *database, const lp_catalog_identity *identity,

@@ -36,7 +36,8 @@ void stage_shortage(const char *setting)
     }
 }
 
-/* ---- Memory. The linker sends our own calls of realloc here; base/memory.c makes them all. ---- */
+/* ---- Memory. The linker sends our own calls of realloc here; base/memory.c makes them all. ----
+ */
 
 void *__real_realloc(void *memory, size_t size);
 void *__wrap_realloc(void *memory, size_t size);
