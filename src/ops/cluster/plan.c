@@ -1,6 +1,8 @@
 /*
  * plan: optimize's first round, as tasks that can run anywhere. It writes nothing.
  */
+#include <assert.h>
+
 #include "base/random.h"
 #include "model/record.h"
 #include "model/spec_json.h"
@@ -87,6 +89,7 @@ static size_t ranges_wanted(const planner *self, const lp_planned_task *planned)
     if (!task->order || task->dynamic || task->repartition) {
         return 1;
     }
+    assert(size > 0); /* task_size has a minimum */
     const int64_t by_size = task->input_bytes / size + (task->input_bytes % size > 0);
     return (size_t)LP_MIN(LP_MIN(by_size, planned->expected_files), MOST_RANGES);
 }
