@@ -22,7 +22,7 @@ ROOM_AT_FULL_SCALE = 6 * 2**30
 def parse_arguments(names: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"{', '.join(names)} (default: all)")
+    add("names", nargs="*", metavar="NAME", help=f"{', '.join(names)} (default: all but soak)")
     add("--format", choices=FORMATS, help="run lakepack on this table format alone")
     add("--scale", type=float, default=1, help="multiplies the number of files")
     add("--seed", type=int, default=1)
@@ -58,7 +58,7 @@ def main() -> int:
     benchmarks = discover()
     arguments = parse_arguments(list(benchmarks))
     reports = {}
-    for name in arguments.names or benchmarks:
+    for name in arguments.names or [name for name in benchmarks if name != "soak"]:
         with data_folder(arguments.data, arguments.scale) as data:
             print(f"\n{name} (scale {arguments.scale:g}, tables in {data})", flush=True)
             settings = Settings(

@@ -52,6 +52,8 @@ REPETITIVE_LEAVES = [
 class Events:
     """Makes one file's rows after another, with rising ids."""
 
+    SCHEMA = SCHEMA
+
     def __init__(self, seed: int) -> None:
         self.random = np.random.default_rng(seed)
         self.next_id = 0

@@ -16,7 +16,6 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.events import SCHEMA
 from bench.settings import Settings
 from bench.workloads import Workload, WrittenFile
 
@@ -86,7 +85,7 @@ class Delta(Table):
     def write(self) -> None:
         from deltalake import DeltaTable
 
-        schema = pa.schema(field.remove_metadata() for field in SCHEMA)
+        schema = pa.schema(field.remove_metadata() for field in self.workload.rows.SCHEMA)
         DeltaTable.create(self.root, schema, partition_by="day")
         # The library's commits slow down as the table grows, so the log is written here.
         commits = self.workload.commits(self.settings, self.root, store_day=False)
@@ -99,7 +98,8 @@ class Delta(Table):
         DeltaTable(self.root).create_checkpoint()
 
     def _add(self, file: WrittenFile, now: int) -> dict[str, object]:
-        columns = {name: file.rows[name] for name in self.COLUMNS_WITH_STATISTICS}
+        names = [name for name in self.COLUMNS_WITH_STATISTICS if name in file.rows.column_names]
+        columns = {name: file.rows[name] for name in names}
         statistics = {
             "numRecords": file.rows.num_rows,
             "minValues": {name: pc.min(column).as_py() for name, column in columns.items()},
@@ -149,7 +149,8 @@ class Iceberg(Table):
         catalog = self.catalog()
         catalog.create_namespace(self.NAME.partition(".")[0])
         properties = {"write.parquet.compression-codec": self.workload.codec}
-        table = catalog.create_table(self.NAME, pyarrow_to_schema(SCHEMA), properties=properties)
+        schema = pyarrow_to_schema(self.workload.rows.SCHEMA)
+        table = catalog.create_table(self.NAME, schema, properties=properties)
         table.update_spec().add_identity("day").commit()
         folder = Path(table.location().removeprefix("file://")) / "data"
         for files in self.workload.commits(self.settings, folder, store_day=True):

@@ -9,12 +9,12 @@ from bench.report import Figures, Report
 from bench.scan import Digest, judge, scan
 from bench.settings import MB, TARGET_SIZE, Settings
 from bench.tables import FORMATS, Delta
-from bench.workloads import BATCH, STREAM, STREAM_JAVA, Workload
+from bench.workloads import BATCH, LINEITEM, NARROW, STREAM, STREAM_JAVA, TEXT, Workload
 
-MIN_SPEEDUP = 3
+MIN_SPEEDUPS = {STREAM: 6, STREAM_JAVA: 10, BATCH: 5, LINEITEM: 3, NARROW: 3, TEXT: 3}
 MAX_SIZE_RATIO = 1.05
 MAX_SCAN_RATIO = 1.25
-MAX_MEMORY_MB = 512
+MAX_MEMORY_MB = 384
 
 
 def run_peer(name: str, table: Delta, expected: Digest) -> Figures:
@@ -27,7 +27,8 @@ def hold_to_limits(report: Report, name: str, workload: Workload) -> None:
     ours = report.figures[name]
     ratio = {figure: ours[figure] / report.best(figure, list(peers.PEERS)) for figure in ours}
     most_files = 1.5 * ours["output_mb"] * MB / TARGET_SIZE + workload.days
-    report.at_least(f"{name}, speed over the fastest peer", 1 / ratio["seconds"], MIN_SPEEDUP)
+    speed = 1 / ratio["seconds"]
+    report.at_least(f"{name}, speed over the fastest peer", speed, MIN_SPEEDUPS[workload])
     report.at_most(f"{name}, size over the smallest peer", ratio["output_mb"], MAX_SIZE_RATIO)
     report.at_most(f"{name}, scan over the best peer", ratio["scan_cpu_s"], MAX_SCAN_RATIO)
     report.at_most(f"{name}, memory in MB", ours["memory_mb"], MAX_MEMORY_MB)
@@ -48,4 +49,4 @@ def race(workload: Workload, settings: Settings) -> Report:
     return report
 
 
-BENCHMARKS = {each.name: partial(race, each) for each in (STREAM, STREAM_JAVA, BATCH)}
+BENCHMARKS = {each.name: partial(race, each) for each in MIN_SPEEDUPS}

@@ -1,83 +1,26 @@
 """The server's memory when idle, and whether it answers 64 clients while a compaction runs."""
 
-import http.client
 import itertools
-import json
-import os
 import statistics
-import subprocess
-import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from urllib.parse import urlsplit
 
 from bench.measure import take_turns
 from bench.report import Figures, Report
 from bench.scan import Digest, judge, scan
+from bench.serving import Server, serving
 from bench.settings import Settings
 from bench.tables import Iceberg
 from bench.workloads import STREAM
 
 CLIENTS = 64
 MAX_IDLE_MB = 100
-SETTLING_SECONDS = 3
-PATIENCE_SECONDS = 600
 
 TABLE = "/v1/tables/default/" + Iceberg.NAME.replace(".", "/")
 # What a dashboard and a monitor ask for. Those of the table open it afresh each time.
 VISITS = ("/v1/tables", TABLE, "/v1/jobs", f"{TABLE}/history?limit=10", "/metrics", "/healthz")
-
-
-@dataclass(frozen=True)
-class Server:
-    process_id: int
-    address: str
-    token: str
-
-    def connect(self) -> closing[http.client.HTTPConnection]:
-        return closing(http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS))
-
-    def succeeds(self, connection: http.client.HTTPConnection, method: str, path: str) -> bool:
-        try:
-            connection.request(method, path, headers={"Authorization": f"Bearer {self.token}"})
-            reply = connection.getresponse()
-            reply.read()
-        except (OSError, http.client.HTTPException):
-            connection.close()
-            return False
-        return reply.status == http.HTTPStatus.OK
-
-    def megabytes(self, figure: str) -> float:
-        status = Path(f"/proc/{self.process_id}/status").read_text()
-        return int(status.partition(f"{figure}:")[2].split()[0]) / 1024
-
-    def idle_megabytes(self) -> float:
-        time.sleep(SETTLING_SECONDS)
-        return self.megabytes("VmRSS")
-
-
-@contextmanager
-def serving(table: Iceberg) -> Iterator[Server]:
-    program = str(table.settings.lakepack)
-    with tempfile.TemporaryDirectory(dir=table.settings.data) as state:
-        env = os.environ | {"LAKEPACK_STATE": state}
-        token = subprocess.check_output([program, "token", "create", "bench"], env=env, text=True)
-        log = Path(state, "log")
-        command = [program, "serve", "--listen", "127.0.0.1:0", *table.arguments[1:]]
-        with log.open("wb") as errors, subprocess.Popen(command, env=env, stderr=errors) as process:
-            try:
-                while "\n" not in log.read_text():
-                    time.sleep(0.05)
-                url = json.loads(log.read_text().partition("\n")[0])["url"]
-                yield Server(process.pid, urlsplit(url).netloc, token.strip())
-            finally:
-                process.terminate()
 
 
 def visit(server: Server, stop: threading.Event, number: int) -> list[tuple[bool, float]]:
@@ -112,7 +55,7 @@ def compact_under_load(server: Server) -> Figures:
 
 
 def turn(table: Iceberg, expected: Digest, turns: list[Figures]) -> Figures:
-    with table.fresh(), serving(table) as server:
+    with table.fresh(), serving(table.settings, *table.arguments[1:]) as server:
         figures = {"idle_mb": server.idle_megabytes()} | compact_under_load(server)
         figures |= {
             "memory_mb": server.megabytes("VmHWM"),

@@ -33,8 +33,8 @@ class Order:
     min_speedup: float
 
 
-ZORDER = Order("--zorder", ("customer_id", "amount"), 16 * MB, "deltalake", 3)
-SORT = Order("--sort", ("customer_id",), TARGET_SIZE, "duckdb", 1.5)
+ZORDER = Order("--zorder", ("customer_id", "amount"), 16 * MB, "deltalake", 4)
+SORT = Order("--sort", ("customer_id",), TARGET_SIZE, "duckdb", 2)
 
 
 def is_sorted(path: str, key: str) -> bool:
