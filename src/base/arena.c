@@ -71,6 +71,18 @@ char *lp_arena_text(lp_arena *arena, const char *text)
     return lp_arena_copy(arena, lp_cursor_of_text(text));
 }
 
+char *lp_arena_take(lp_arena *arena, lp_buffer *text)
+{
+    char *copy = text->failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(text));
+    lp_buffer_release(text);
+    return copy;
+}
+
+bool lp_arena_keep(lp_arena *arena, const char **text)
+{
+    return !*text || (*text = lp_arena_text(arena, *text));
+}
+
 char *lp_arena_format(lp_arena *arena, const char *format, ...)
 {
     va_list arguments;

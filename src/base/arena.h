@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/memory.h"
+#include "base/buffer.h"
 
 /* Zero is empty. */
 typedef struct {
@@ -21,6 +20,12 @@ char *lp_arena_copy(lp_arena *arena, lp_cursor bytes);
 char *lp_arena_text(lp_arena *arena, const char *text);
 char *lp_arena_format(lp_arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Copies what was built in `text`, and releases it. NULL too if an append had failed. */
+char *lp_arena_take(lp_arena *arena, lp_buffer *text);
+
+/* Makes a borrowed text, which may be NULL, last as long as the arena. */
+bool lp_arena_keep(lp_arena *arena, const char **text);
 
 /* Moves all that `from` holds into `into`, where it stays at the same addresses. */
 void lp_arena_adopt(lp_arena *into, lp_arena *from);

@@ -49,6 +49,12 @@ static inline bool lp_cursor_is_word(lp_cursor text, const char *word)
     return i == text.len && !word[i];
 }
 
+/* Whether a text, which may be NULL, is "true" in any case. */
+static inline bool lp_text_is_true(const char *text)
+{
+    return text && lp_cursor_is_word(lp_cursor_of_text(text), "true");
+}
+
 /* Drops `n` bytes, which must be there. */
 static inline void lp_cursor_skip(lp_cursor *text, size_t n)
 {
@@ -66,6 +72,12 @@ static inline bool lp_cursor_accept(lp_cursor *text, char c)
     return found;
 }
 
+/* Drops a sign if there is one, and says whether it was a minus. */
+static inline bool lp_cursor_take_minus(lp_cursor *text)
+{
+    return !lp_cursor_accept(text, '+') && lp_cursor_accept(text, '-');
+}
+
 /* Without white space at either end. */
 static inline lp_cursor lp_cursor_trim(lp_cursor text)
 {
@@ -76,4 +88,16 @@ static inline lp_cursor lp_cursor_trim(lp_cursor text)
         text.len--;
     }
     return text;
+}
+
+/* Takes the next run of bytes that are not white space. It is empty at the end. */
+static inline lp_cursor lp_cursor_take_word(lp_cursor *text)
+{
+    *text = lp_cursor_trim(*text);
+    lp_cursor word = lp_cursor_of(text->data, 0);
+    while (word.len < text->len && !lp_is_space(text->data[word.len])) {
+        word.len++;
+    }
+    lp_cursor_skip(text, word.len);
+    return word;
 }

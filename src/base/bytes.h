@@ -56,6 +56,12 @@ static inline bool lp_cursor_is(lp_cursor bytes, const char *text)
     return lp_cursor_equal(bytes, lp_cursor_of_text(text));
 }
 
+/* Either may be NULL, which equals only NULL. */
+static inline bool lp_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 static inline bool lp_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

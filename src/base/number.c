@@ -36,20 +36,15 @@ static lp_cursor take_digits(lp_cursor *text)
     return digits;
 }
 
-static bool take_minus(lp_cursor *text)
-{
-    return !lp_cursor_accept(text, '+') && lp_cursor_accept(text, '-');
-}
-
 static bool split(lp_cursor text, numeral *out)
 {
-    *out = (numeral){.negative = take_minus(&text)};
+    *out = (numeral){.negative = lp_cursor_take_minus(&text)};
     out->whole = take_digits(&text);
     if (lp_cursor_accept(&text, '.')) {
         out->fraction = take_digits(&text);
     }
     if (lp_cursor_accept(&text, 'e') || lp_cursor_accept(&text, 'E')) {
-        const bool negative = take_minus(&text);
+        const bool negative = lp_cursor_take_minus(&text);
         const lp_cursor digits = take_digits(&text);
         if (digits.len == 0) {
             return false;

@@ -120,3 +120,9 @@ void lp_metadata_file_discard(lp_store *store, const char *const *locations, siz
         (void)store->ops->remove(store, locations, count, NULL, &ignored);
     }
 }
+
+bool lp_is_metadata_file(const char *location)
+{
+    int64_t version;
+    return lp_metadata_file_classify(location, &version) != LP_METADATA_NAME_OTHER;
+}

@@ -23,6 +23,7 @@ typedef enum {
 
 /* `*version` is -1 if the name has no number. */
 lp_metadata_name lp_metadata_file_classify(const char *location, int64_t *version);
+bool lp_is_metadata_file(const char *location);
 
 /* Where the table's new metadata files go. NULL when out of memory. */
 const char *lp_metadata_file_locate(const lp_json *metadata, const char *name, lp_arena *arena);

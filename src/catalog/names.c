@@ -42,9 +42,7 @@ const char *lp_name_join(lp_arena *arena, const char *parent, const char *part)
         lp_buffer_append(&name, *at == '`' ? "``" : at, *at == '`' ? 2 : 1);
     }
     lp_buffer_text(&name, quote);
-    const char *joined = name.failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(&name));
-    lp_buffer_release(&name);
-    return joined;
+    return lp_arena_take(arena, &name);
 }
 
 bool lp_name_may_hold(const char *namespace_name, const char *prefix)

@@ -59,7 +59,7 @@ static lp_status fate_of_write(const PGresult *result)
 }
 
 static lp_status collect(const postgres_catalog *catalog, PGresult *result,
-                         lp_sql_statement *statement, lp_error *err)
+                         lp_catalog_query *statement, lp_error *err)
 {
     if (PQresultStatus(result) == PGRES_COMMAND_OK) {
         statement->rows_changed = strtoll(PQcmdTuples(result), NULL, 10);
@@ -80,7 +80,7 @@ static lp_status collect(const postgres_catalog *catalog, PGresult *result,
 
 /* Every result is read: the commit follows the statement's own, and may yet fail. */
 static lp_status execute(const postgres_catalog *catalog, PGconn *connection,
-                         lp_sql_statement *statement, lp_error *err)
+                         lp_catalog_query *statement, lp_error *err)
 {
     const lp_status lost = statement->is_write ? LP_OUTCOME_UNKNOWN : LP_IO;
     Oid types[MOST_ARGUMENTS];
@@ -105,7 +105,7 @@ static lp_status execute(const postgres_catalog *catalog, PGconn *connection,
     return fail(catalog, lost, "no answer came within jdbc.request-timeout", err);
 }
 
-static lp_status run(const lp_sql_catalog *sql, lp_sql_statement *statement, lp_error *err)
+static lp_status run(const lp_sql_catalog *sql, lp_catalog_query *statement, lp_error *err)
 {
     const postgres_catalog *catalog = (const postgres_catalog *)sql;
     /* The URI overrules what precedes it. */

@@ -24,7 +24,7 @@ static lp_status select_tables(const lp_sql_catalog *catalog, const char *catalo
         catalog->has_type_column ? " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'" : "");
     LP_TRY_ALLOC(text, err);
     const char *const arguments[] = {catalog_name, name};
-    lp_sql_statement statement = {text, arguments, LP_COUNT(arguments), .arena = arena};
+    lp_catalog_query statement = {text, arguments, LP_COUNT(arguments), .arena = arena};
     LP_TRY(catalog->run(catalog, &statement, err));
     *cells = statement.cells;
     return LP_OK;
@@ -115,7 +115,7 @@ static lp_status swap(lp_catalog *catalog, const lp_catalog_table *base,
     const char *const *row = base->handle;
     const char *const arguments[] = {next->metadata_location, row[LOCATION], row[CATALOG],
                                      row[NAMESPACE], row[TABLE]};
-    lp_sql_statement statement = {
+    lp_catalog_query statement = {
         "UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2"
         " WHERE metadata_location = $2 AND catalog_name = $3 AND table_namespace = $4"
         " AND table_name = $5",
@@ -137,7 +137,7 @@ lp_status lp_sql_catalog_commit(lp_catalog *catalog, const lp_catalog_table *bas
 static lp_status choose_catalog_name(const lp_sql_catalog *catalog, lp_arena *arena,
                                      const char **out, lp_error *err)
 {
-    lp_sql_statement held = {"SELECT catalog_name FROM iceberg_tables UNION"
+    lp_catalog_query held = {"SELECT catalog_name FROM iceberg_tables UNION"
                              " SELECT catalog_name FROM iceberg_namespace_properties ORDER BY 1",
                              .arena = arena};
     *out = catalog->catalog_name;
@@ -170,7 +170,7 @@ lp_status lp_sql_catalog_register(lp_catalog *catalog, const char *name,
                                      dot + 1, entry->metadata_location};
     LP_TRY_ALLOC(arguments[1], err);
     /* The primary key turns down a name that is taken. */
-    lp_sql_statement statement = {
+    lp_catalog_query statement = {
         self->has_type_column
             ? "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name,"
               " metadata_location, iceberg_type) VALUES ($1, $2, $3, $4, 'TABLE')"
@@ -207,7 +207,7 @@ lp_status lp_sql_catalog_read_query(lp_sql_catalog *catalog, const char *query, 
 static lp_status adopt_configured_name(lp_sql_catalog *catalog, lp_error *err)
 {
     const char *name = catalog->base.config.name;
-    lp_sql_statement held = {"SELECT DISTINCT catalog_name FROM iceberg_tables ORDER BY 1",
+    lp_catalog_query held = {"SELECT DISTINCT catalog_name FROM iceberg_tables ORDER BY 1",
                              .arena = &catalog->base.arena};
     LP_TRY(catalog->run(catalog, &held, err));
     for (size_t i = 0; i < held.cells.count; i++) {
@@ -229,7 +229,7 @@ static lp_status adopt_configured_name(lp_sql_catalog *catalog, lp_error *err)
 lp_status lp_sql_catalog_start(lp_sql_catalog *catalog, const char *columns_statement,
                                lp_error *err)
 {
-    lp_sql_statement columns = {columns_statement, .arena = &catalog->base.arena};
+    lp_catalog_query columns = {columns_statement, .arena = &catalog->base.arena};
     LP_TRY(catalog->run(catalog, &columns, err));
     if (columns.cells.count == 0) {
         return lp_fail(err, LP_NOT_FOUND,

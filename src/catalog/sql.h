@@ -19,14 +19,14 @@ typedef struct {
     lp_arena *arena;
     lp_texts cells; /* the result, row by row; NULL comes as empty text */
     int64_t rows_changed;
-} lp_sql_statement;
+} lp_catalog_query;
 
 typedef struct lp_sql_catalog lp_sql_catalog;
 struct lp_sql_catalog {
     lp_catalog base;
 
     /* Runs on a connection of its own, so calls may overlap. A write fails as a commit does. */
-    lp_status (*run)(const lp_sql_catalog *catalog, lp_sql_statement *statement, lp_error *err);
+    lp_status (*run)(const lp_sql_catalog *catalog, lp_catalog_query *statement, lp_error *err);
 
     const char *catalog_name; /* NULL for any */
     bool has_type_column;     /* the second schema version, which also holds views */

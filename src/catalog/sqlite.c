@@ -16,7 +16,7 @@ static lp_status fail(const lp_sql_catalog *catalog, sqlite3 *database, lp_statu
 }
 
 static lp_status collect(const lp_sql_catalog *catalog, sqlite3_stmt *prepared,
-                         lp_sql_statement *statement, lp_error *err)
+                         lp_catalog_query *statement, lp_error *err)
 {
     sqlite3 *database = sqlite3_db_handle(prepared);
     int code;
@@ -36,7 +36,7 @@ static lp_status collect(const lp_sql_catalog *catalog, sqlite3_stmt *prepared,
     return LP_OK;
 }
 
-static lp_status run(const lp_sql_catalog *catalog, lp_sql_statement *statement, lp_error *err)
+static lp_status run(const lp_sql_catalog *catalog, lp_catalog_query *statement, lp_error *err)
 {
     sqlite3 *database = NULL;
     sqlite3_stmt *prepared = NULL;

@@ -1,34 +1,24 @@
 #include "model/carry.h"
 
-static bool is_integer(const lp_type *type)
-{
-    return type->kind >= LP_TYPE_INT8 && type->kind <= LP_TYPE_INT64;
-}
-
 static int32_t whole_digits(const lp_type *type)
 {
     static const int32_t digits[] = {
         [LP_TYPE_INT8] = 3, [LP_TYPE_INT16] = 5, [LP_TYPE_INT32] = 10, [LP_TYPE_INT64] = 19};
-    return is_integer(type) ? digits[type->kind] : type->precision - type->scale;
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return lp_type_is_integer(type) ? digits[type->kind] : type->precision - type->scale;
 }
 
 bool lp_type_carries(const lp_type *from, const lp_type *to)
 {
     const bool same_kind = from->kind == to->kind;
-    if (from->kind == LP_TYPE_VOID || (is_integer(from) && is_integer(to))) {
+    if (from->kind == LP_TYPE_VOID || (lp_type_is_integer(from) && lp_type_is_integer(to))) {
         return true;
     }
     switch (to->kind) {
     case LP_TYPE_DOUBLE:
         return same_kind || from->kind == LP_TYPE_FLOAT ||
-               (is_integer(from) && from->kind != LP_TYPE_INT64);
+               (lp_type_is_integer(from) && from->kind != LP_TYPE_INT64);
     case LP_TYPE_DECIMAL:
-        return (is_integer(from) || (same_kind && from->scale <= to->scale)) &&
+        return (lp_type_is_integer(from) || (same_kind && from->scale <= to->scale)) &&
                whole_digits(from) <= whole_digits(to);
     case LP_TYPE_TIMESTAMP:
         return same_kind ? from->utc == to->utc : from->kind == LP_TYPE_DATE && !to->utc;
@@ -40,8 +30,8 @@ bool lp_type_carries(const lp_type *from, const lp_type *to)
         return same_kind || (from->kind == LP_TYPE_FIXED && from->length == 16);
     case LP_TYPE_GEOMETRY:
     case LP_TYPE_GEOGRAPHY:
-        return same_kind && same_text(from->crs, to->crs) &&
-               same_text(from->algorithm, to->algorithm);
+        return same_kind && lp_same_text(from->crs, to->crs) &&
+               lp_same_text(from->algorithm, to->algorithm);
     default:
         return same_kind;
     }

@@ -10,9 +10,7 @@ const char *lp_column_join(lp_arena *arena, const lp_texts *parts, size_t count)
     for (size_t i = 0; i < count; i++) {
         lp_buffer_format(&path, "%s%s", i > 0 ? "." : "", parts->items[i]);
     }
-    const char *joined = path.failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(&path));
-    lp_buffer_release(&path);
-    return joined;
+    return lp_arena_take(arena, &path);
 }
 
 static void append_name(lp_buffer *list, size_t index, const char *name)

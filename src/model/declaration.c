@@ -1,16 +1,11 @@
 #include "model/declaration.h"
 
-static bool keep_text(const char **text, lp_arena *arena)
-{
-    return !*text || (*text = lp_arena_text(arena, *text));
-}
-
 /* Gives a field that was copied its own name and children. A declared field has no other texts. */
 static bool keep_field(lp_field *field, lp_arena *arena)
 {
     const lp_field *children = field->children;
     field->children = LP_NEW(arena, lp_field, field->child_count);
-    bool is_kept = field->children && keep_text(&field->name, arena);
+    bool is_kept = field->children && lp_arena_keep(arena, &field->name);
     field->stored_name = field->name;
     for (size_t i = 0; is_kept && i < field->child_count; i++) {
         field->children[i] = children[i];
@@ -35,10 +30,10 @@ static bool keep_schema(const lp_field **schema, lp_arena *arena)
 static bool keep_partition(lp_declared_partition *partition, size_t key_count, lp_arena *arena)
 {
     const char **values = LP_NEW(arena, const char *, key_count);
-    bool is_kept = values && keep_text(&partition->location, arena);
+    bool is_kept = values && lp_arena_keep(arena, &partition->location);
     for (size_t i = 0; is_kept && i < key_count; i++) {
         values[i] = partition->values[i];
-        is_kept = keep_text(&values[i], arena);
+        is_kept = lp_arena_keep(arena, &values[i]);
     }
     partition->values = values;
     return is_kept;
@@ -55,7 +50,7 @@ const lp_declaration *lp_declaration_copy(const lp_declaration *declaration, lp_
     *copy = *declaration;
     copy->partitions.items = partitions;
     copy->partitions.capacity = count;
-    bool is_kept = keep_text(&copy->location, arena) && keep_schema(&copy->columns, arena) &&
+    bool is_kept = lp_arena_keep(arena, &copy->location) && keep_schema(&copy->columns, arena) &&
                    keep_schema(&copy->keys, arena);
     for (size_t i = 0; is_kept && i < count; i++) {
         partitions[i] = declaration->partitions.items[i];

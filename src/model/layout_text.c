@@ -34,11 +34,6 @@ typedef struct {
     lp_transform transform;
 } term;
 
-static bool has_width(lp_transform_kind kind)
-{
-    return kind == LP_TRANSFORM_BUCKET || kind == LP_TRANSFORM_TRUNCATE;
-}
-
 static bool is_same_transform(lp_transform a, lp_transform b)
 {
     return a.kind == b.kind && a.width == b.width;
@@ -83,7 +78,7 @@ void lp_term_format(const lp_field *schema, int32_t field_id, lp_transform trans
         name = TRANSFORMS[i].kind == transform.kind ? TRANSFORMS[i].name : name;
     }
     lp_buffer_format(out, "%s(", name);
-    if (has_width(transform.kind)) {
+    if (lp_transform_has_width(transform.kind)) {
         lp_buffer_format(out, "%" PRId32 ", ", transform.width);
     }
     format_column(schema, field_id, out);
@@ -233,7 +228,7 @@ static lp_status take_width(parser *p, int32_t *out)
 
 static lp_status take_arguments(parser *p, term *out)
 {
-    if (!has_width(out->transform.kind)) {
+    if (!lp_transform_has_width(out->transform.kind)) {
         return take_column(p, &out->column);
     }
     const bool column_first = lp_token_is_name(lp_lexer_peek(&p->lexer, 0));

@@ -27,14 +27,11 @@ lp_status lp_predicate_parse(const char *text, lp_arena *arena, const lp_predica
 lp_status lp_predicate_read(lp_lexer *lexer, const lp_predicate **out, lp_error *err);
 
 /*
- * Finds the columns, and reads each value as its column's type without rounding it: on a long,
- * `n < 1.5` is `n <= 1`. LP_USAGE names an unknown column and the nearest one, or a value that
- * cannot be of its column's type. The schema is borrowed.
+ * Parses, finds the columns, and reads each value as its column's type without rounding it: on a
+ * long, `n < 1.5` is `n <= 1`. LP_USAGE names an unknown column and the nearest one, or a value
+ * that cannot be of its column's type. The schema is borrowed. NULL text gives a NULL filter, which
+ * every function below takes as TRUE.
  */
-lp_status lp_predicate_bind(const lp_predicate *predicate, const lp_field *schema, lp_arena *arena,
-                            const lp_filter **out, lp_error *err);
-
-/* Parses and binds. NULL text gives a NULL filter, which every function below takes as TRUE. */
 lp_status lp_filter_compile(const char *text, const lp_field *schema, lp_arena *arena,
                             const lp_filter **out, lp_error *err);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "model/column_name.h"
+#include "model/typed_literal.h"
 
 typedef struct {
     const lp_field *schema;
@@ -152,12 +153,6 @@ static lp_status bind_node(const binder *bind, const lp_predicate *from, bool ne
     return LP_OK;
 }
 
-lp_status lp_predicate_bind(const lp_predicate *predicate, const lp_field *schema, lp_arena *arena,
-                            const lp_filter **out, lp_error *err)
-{
-    return bind_node(&(binder){.schema = schema, .arena = arena}, predicate, false, out, err);
-}
-
 lp_status lp_filter_compile(const char *text, const lp_field *schema, lp_arena *arena,
                             const lp_filter **out, lp_error *err)
 {
@@ -167,7 +162,7 @@ lp_status lp_filter_compile(const char *text, const lp_field *schema, lp_arena *
     }
     const lp_predicate *predicate;
     LP_TRY(lp_predicate_parse(text, arena, &predicate, err));
-    return lp_predicate_bind(predicate, schema, arena, out, err);
+    return bind_node(&(binder){.schema = schema, .arena = arena}, predicate, false, out, err);
 }
 
 bool lp_filter_uses(const lp_filter *filter, int32_t field_id)

@@ -7,6 +7,7 @@
 #include "model/like.h"
 #include "model/predicate.h"
 #include "model/sql_literal.h"
+#include "model/typed_literal.h"
 
 /* Every other form is one of these, negated or combined. */
 typedef enum {

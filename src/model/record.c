@@ -134,8 +134,8 @@ static lp_status read_value(const lp_json *json, lp_arena *arena, lp_value *out,
     return LP_OK;
 }
 
-lp_status lp_member_read(lp_member_kind kind, const lp_json *value, lp_arena *arena, void *to,
-                         lp_error *err)
+static lp_status read_member(lp_member_kind kind, const lp_json *value, lp_arena *arena, void *to,
+                             lp_error *err)
 {
     int64_t number = 0;
     lp_value found = {0};
@@ -192,7 +192,7 @@ lp_status lp_record_read(const lp_member *members, const lp_json *object, lp_are
             continue;
         }
         LP_TRY_NOTE(member->names ? read_name(member->names, value, to, err)
-                                  : lp_member_read(member->kind, value, arena, to, err),
+                                  : read_member(member->kind, value, arena, to, err),
                     err, "in '%s'", member->key);
     }
     return LP_OK;
@@ -215,7 +215,7 @@ lp_status lp_members_read(lp_member_kind kind, const lp_json *array, lp_arena *a
     LP_TRY_ALLOC(*items = lp_arena_alloc(arena, *count, SIZES[kind]), err);
     for (size_t i = 0; i < *count; i++) {
         void *to = (char *)*items + i * SIZES[kind];
-        LP_TRY(lp_member_read(kind, lp_json_at(array, i), arena, to, err));
+        LP_TRY(read_member(kind, lp_json_at(array, i), arena, to, err));
     }
     return LP_OK;
 }

@@ -41,8 +41,6 @@ lp_status lp_record_read(const lp_member *members, const lp_json *object, lp_are
 
 /* The same for one member's value, such as an item of an array. */
 lp_json *lp_member_write(lp_member_kind kind, const void *from, lp_arena *arena);
-lp_status lp_member_read(lp_member_kind kind, const lp_json *value, lp_arena *arena, void *to,
-                         lp_error *err);
 
 /* An array of plain members, and a new C array from one. */
 lp_json *lp_members_write(lp_member_kind kind, const void *items, size_t count, lp_arena *arena);

@@ -36,15 +36,5 @@ lp_status lp_literal_read(lp_lexer *lexer, lp_literal *out, lp_error *err);
 /* As date_trunc. False if there is no such unit. */
 bool lp_literal_truncate(lp_literal *time, lp_cursor unit);
 
-/* The value of a type that is nearest to a constant, and on which side of it the constant is. */
-typedef struct {
-    lp_value value;
-    int side; /* -1 below, 0 equal, 1 above; no value of the type lies between the two */
-} lp_typed_literal;
-
-/*
- * LP_USAGE if the constant cannot be of the type. Only a float or a double is rounded, to the
- * nearest, as it was when the column's own values were written.
- */
-lp_status lp_literal_convert(const lp_literal *literal, const lp_type *type, lp_arena *arena,
-                             lp_typed_literal *out, lp_error *err);
+/* Reads the text of a date, a time or a timestamp, as `kind` says. */
+bool lp_literal_parse_time(lp_literal_kind kind, lp_cursor text, lp_int128 *nanos);

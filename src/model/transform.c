@@ -13,11 +13,6 @@ static const char *const names[] = {
     [LP_TRANSFORM_UNKNOWN] = "unknown",
 };
 
-static bool has_width(lp_transform_kind kind)
-{
-    return kind == LP_TRANSFORM_BUCKET || kind == LP_TRANSFORM_TRUNCATE;
-}
-
 /* The 16 of "[16]", or zero. */
 static int32_t parse_width(const char *text)
 {
@@ -35,7 +30,7 @@ lp_transform lp_transform_parse(const char *text)
     const int32_t width = parse_width(text + name.len);
     for (lp_transform_kind kind = 0; kind < LP_TRANSFORM_UNKNOWN; kind++) {
         if (lp_cursor_is_word(name, names[kind]) &&
-            (has_width(kind) ? width > 0 : text[name.len] == '\0')) {
+            (lp_transform_has_width(kind) ? width > 0 : text[name.len] == '\0')) {
             return (lp_transform){.kind = kind, .width = width};
         }
     }
@@ -45,7 +40,7 @@ lp_transform lp_transform_parse(const char *text)
 void lp_transform_format(lp_transform transform, lp_buffer *out)
 {
     lp_buffer_text(out, names[transform.kind]);
-    if (has_width(transform.kind)) {
+    if (lp_transform_has_width(transform.kind)) {
         lp_buffer_format(out, "[%d]", transform.width);
     }
 }

@@ -23,6 +23,11 @@ typedef struct {
     int32_t width; /* the number of buckets, or the width of a truncation */
 } lp_transform;
 
+static inline bool lp_transform_has_width(lp_transform_kind kind)
+{
+    return kind == LP_TRANSFORM_BUCKET || kind == LP_TRANSFORM_TRUNCATE;
+}
+
 /* Iceberg's spelling: "day", "bucket[16]". What is not understood is LP_TRANSFORM_UNKNOWN. */
 lp_transform lp_transform_parse(const char *text);
 void lp_transform_format(lp_transform transform, lp_buffer *out);

@@ -43,6 +43,11 @@ typedef struct {
     const char *algorithm; /* geography's edges, in lower case; NULL for the default */
 } lp_type;
 
+static inline bool lp_type_is_integer(const lp_type *type)
+{
+    return type->kind >= LP_TYPE_INT8 && type->kind <= LP_TYPE_INT64;
+}
+
 typedef enum {
     LP_VALUE_NULL,
     LP_VALUE_INTEGER, /* booleans (0, 1), integers, dates, times and timestamps */

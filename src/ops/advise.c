@@ -124,9 +124,7 @@ static lp_status advise(lp_call *call, lp_error *err)
 
     lp_buffer words = {0};
     format_subject(call, &words);
-    const char *subject =
-        words.failed ? NULL : lp_arena_copy(&call->scratch, lp_buffer_bytes(&words));
-    lp_buffer_release(&words);
+    const char *subject = lp_arena_take(&call->scratch, &words);
     LP_TRY_ALLOC(subject, err);
     lp_advice advice;
     LP_TRY(lp_advise(&vitals, &health, subject, &advice, err));

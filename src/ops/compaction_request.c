@@ -10,11 +10,6 @@ bool lp_compaction_covers(const lp_call *call, const char *part)
     return !given(call, "only")->given || strcasecmp(given(call, "only")->text, part) == 0;
 }
 
-static int64_t size_if_given(const lp_argument *argument)
-{
-    return argument->given ? argument->number : LP_UNKNOWN;
-}
-
 static lp_status read_order(const lp_call *call, lp_order_request *out, lp_error *err)
 {
     static const char *const names[] = {
@@ -77,9 +72,9 @@ lp_status lp_compaction_prepare(lp_call *call, lp_compression *codec, lp_compact
     if (out->codec) {
         LP_TRY(lp_compression_parse(given(call, "codec")->text, codec, err));
     }
-    const lp_file_sizes sizes = {.target = size_if_given(given(call, "target_size")),
-                                 .min = size_if_given(given(call, "min_size")),
-                                 .max = size_if_given(given(call, "max_size"))};
+    const lp_file_sizes sizes = {.target = lp_argument_if_given(given(call, "target_size")),
+                                 .min = lp_argument_if_given(given(call, "min_size")),
+                                 .max = lp_argument_if_given(given(call, "max_size"))};
     LP_TRY(lp_sizes_check(sizes, err));
     LP_TRY(lp_call_record_parameters(call, &out->parameters, err));
 

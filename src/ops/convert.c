@@ -9,7 +9,7 @@
  *    so of two runs one makes the table, and the other finds it.
  * 4. A run that finds the table finishes what may be left: the version hint, or the registration.
  */
-#include "ops/convert.h"
+#include "ops/convert/run.h"
 
 #include "catalog/version_hint.h"
 #include "ops/registry.h"

@@ -196,7 +196,7 @@ static lp_status drain_into_table(lp_staging *staging, lp_error *err)
     LP_TRY(status);
 
     const lp_transfer_options options = {
-        .target_size = arguments[TARGET_SIZE].given ? arguments[TARGET_SIZE].number : LP_UNKNOWN,
+        .target_size = lp_argument_if_given(&arguments[TARGET_SIZE]),
         .verify = arguments[VERIFY].number,
         .abandon = arguments[ABANDON].number,
         .dry_run = arguments[DRY_RUN].number,

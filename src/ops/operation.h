@@ -7,6 +7,7 @@
 
 #include "catalog/config.h"
 #include "codec/json.h"
+#include "model/file.h"
 #include "store/store.h"
 
 /* Results only ever gain keys. This rises if one must change its meaning. */
@@ -96,6 +97,12 @@ typedef struct {
     const char *text; /* NULL if it has neither a value nor a default */
     int64_t number;   /* an integer, bytes, milliseconds, a choice's index, or 1 for a set flag */
 } lp_argument;
+
+/* The number that the user gave, and not the parameter's default; else LP_UNKNOWN. */
+static inline int64_t lp_argument_if_given(const lp_argument *argument)
+{
+    return argument->given ? argument->number : LP_UNKNOWN;
+}
 
 typedef struct {
     const lp_operation *operation;

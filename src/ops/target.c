@@ -15,11 +15,6 @@ static const lp_config *config_of(const lp_session *session)
     return session->config ? session->config : &none;
 }
 
-static bool is_path(const char *text)
-{
-    return strchr(text, '/') || text[0] == '.' || lp_location_scheme(text).len > 0;
-}
-
 static bool exists(const char *path)
 {
     struct stat found;
@@ -29,7 +24,7 @@ static bool exists(const char *path)
 /* Without --catalog, "orders" is a folder, and so is "sales.orders" if there is one. */
 static bool is_name(const lp_session *session, const char *table)
 {
-    return !is_path(table) &&
+    return !lp_looks_like_location(table) &&
            (session->catalog || session->is_confined || (strpbrk(table, ".*?") && !exists(table)));
 }
 
@@ -58,7 +53,8 @@ bool lp_target_is_catalog(const lp_session *session, const char *text)
     if (lp_config_find(config_of(session), lp_cursor_of_text(text))) {
         return session->is_confined || !exists(text);
     }
-    return !session->is_confined && !is_folder(text) && is_path(text) && !exists(text);
+    return !session->is_confined && !is_folder(text) && lp_looks_like_location(text) &&
+           !exists(text);
 }
 
 static lp_status check_readable(const lp_config *config, lp_error *err)
@@ -93,7 +89,7 @@ static const lp_catalog_config *find_owner(const lp_config *config, const char *
 static lp_status read_choice(const lp_config *config, const char *chosen, lp_arena *arena,
                              lp_catalog_config *out, lp_error *err)
 {
-    if (!is_path(chosen) && !strchr(chosen, ':')) {
+    if (!lp_looks_like_location(chosen) && !strchr(chosen, ':')) {
         LP_TRY(check_readable(config, err));
         const lp_catalog_config *named = lp_config_find(config, lp_cursor_of_text(chosen));
         if (named) {
@@ -171,7 +167,7 @@ static lp_status confine_target(const lp_session *session, const char *table, lp
     const lp_config *config = config_of(session);
     const char *chosen = session->catalog;
     if (session->is_confined && chosen &&
-        (is_path(chosen) || strchr(chosen, ':') ||
+        (lp_looks_like_location(chosen) || strchr(chosen, ':') ||
          !lp_config_find(config, lp_cursor_of_text(chosen)))) {
         return report_unknown(config, chosen, err);
     }

@@ -23,7 +23,7 @@
  * 9. The result tells what was really done, after a failure too. LP_REFUSED and LP_CONFLICT promise
  *    that nothing changed, so neither is returned once something has.
  */
-#include "ops/vacuum.h"
+#include "ops/vacuum/run.h"
 
 #include <math.h>
 
@@ -134,11 +134,6 @@ static bool is_in_scope(const lp_call *call, int64_t part)
     return !call->arguments[ONLY].given || call->arguments[ONLY].number == part;
 }
 
-static int64_t if_given(const lp_argument *argument)
-{
-    return argument->given ? argument->number : LP_UNKNOWN;
-}
-
 static lp_status parse_snapshots(lp_vacuum *v, const char *list, lp_error *err)
 {
     lp_arena *arena = &v->call->scratch;
@@ -163,9 +158,9 @@ static lp_status read_request(lp_vacuum *v, lp_retention_wish *wish, lp_error *e
         .now_ms = lp_clock_now_ms(),
         .drops_bookmarks = arguments[DROP_BOOKMARKS].number,
     };
-    *wish = (lp_retention_wish){.retain_ms = if_given(&arguments[RETAIN]),
-                                .keep_last = if_given(&arguments[KEEP_LAST]),
-                                .orphan_age_ms = if_given(&arguments[ORPHAN_AGE]),
+    *wish = (lp_retention_wish){.retain_ms = lp_argument_if_given(&arguments[RETAIN]),
+                                .keep_last = lp_argument_if_given(&arguments[KEEP_LAST]),
+                                .orphan_age_ms = lp_argument_if_given(&arguments[ORPHAN_AGE]),
                                 .force = arguments[FORCE].number};
     if (arguments[OLDER_THAN].given) {
         if (arguments[RETAIN].given) {
@@ -260,11 +255,6 @@ static lp_status commit(lp_vacuum *v, lp_change_kind kind, lp_fate counted, bool
     return LP_OK;
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* Takes the table as it now is, which must still be the one, and still allow all this. */
 static lp_status reopen(lp_vacuum *v, lp_error *err)
 {
@@ -272,7 +262,7 @@ static lp_status reopen(lp_vacuum *v, lp_error *err)
     lp_table *planned = call->table;
     lp_table *now;
     LP_TRY(planned->ops->reopen(planned, LP_VERSION_HEAD, &now, err));
-    if (!is_same_text(planned->id, now->id) || !is_same_text(planned->location, now->location)) {
+    if (!lp_same_text(planned->id, now->id) || !lp_same_text(planned->location, now->location)) {
         lp_table_close(now);
         return lp_fail(err, LP_CONFLICT, "the table was replaced or moved meanwhile");
     }

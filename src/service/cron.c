@@ -104,23 +104,12 @@ static lp_cursor expand_nickname(lp_cursor text)
     return text;
 }
 
-static lp_cursor take_word(lp_cursor *text)
-{
-    lp_cursor word = lp_cursor_of(text->data, 0);
-    while (word.len < text->len && !lp_is_space(text->data[word.len])) {
-        word.len++;
-    }
-    lp_cursor_skip(text, word.len);
-    *text = lp_cursor_trim(*text);
-    return word;
-}
-
 lp_status lp_cron_parse(const char *text, lp_cron *out, lp_error *err)
 {
     lp_cursor rest = expand_nickname(lp_cursor_trim(lp_cursor_of_text(text)));
     lp_cursor words[FIELD_COUNT];
     for (size_t i = 0; i < FIELD_COUNT; i++) {
-        words[i] = take_word(&rest);
+        words[i] = lp_cursor_take_word(&rest);
     }
     if (words[FIELD_COUNT - 1].len == 0 || rest.len > 0) {
         return lp_fail(err, LP_USAGE,

@@ -168,8 +168,7 @@ static lp_status expire_named(lp_step *step, const lp_json *earlier, bool only_c
             lp_buffer_format(&ids, "%s%s", ids.len > 0 ? "," : "", id);
         }
     }
-    const char *list = ids.failed ? NULL : lp_arena_copy(&step->scratch, lp_buffer_bytes(&ids));
-    lp_buffer_release(&ids);
+    const char *list = lp_arena_take(&step->scratch, &ids);
     LP_TRY_ALLOC(list, err);
     *outcome = NULL;
     if (!list[0]) {

@@ -15,7 +15,8 @@ static const char *configured(const lp_session *session, const char *name)
     return found ? found->name : NULL;
 }
 
-const char *lp_sql_current_catalog(const lp_session *session, const lp_sql_state *state)
+/* The catalog that USE or the session chose, or else the default one. NULL if there is none. */
+static const char *current_catalog(const lp_session *session, const lp_sql_state *state)
 {
     const lp_config *config = session->config;
     if (state->catalog || session->catalog || !config) {
@@ -42,7 +43,7 @@ const char *lp_sql_find_catalog(const lp_step *step, const char *name)
         return own;
     }
     return step->session->catalog ? step->session->catalog
-                                  : lp_sql_current_catalog(step->session, step->state);
+                                  : current_catalog(step->session, step->state);
 }
 
 lp_status lp_sql_need_catalog(const lp_step *step, const char *name, const char **out,
@@ -140,7 +141,7 @@ static bool offer_lower_case(lp_step *step, readings *list)
 
 lp_status lp_sql_resolve(lp_step *step, const lp_sql_name *name, lp_error *err)
 {
-    const char *current = lp_sql_current_catalog(step->session, step->state);
+    const char *current = current_catalog(step->session, step->state);
     lp_step_close_table(step);
     if (name->path) {
         step->place = (lp_sql_place){step->session->catalog, name->path};
@@ -204,7 +205,7 @@ lp_status lp_sql_find_namespace(lp_step *step, lp_texts parts, const char **cata
                                 const char **prefix, lp_texts *tables, lp_error *err)
 {
     const char *own = parts.count > 0 ? configured(step->session, parts.items[0]) : NULL;
-    *catalog = lp_sql_current_catalog(step->session, step->state);
+    *catalog = current_catalog(step->session, step->state);
     *tables = (lp_texts){0};
     if (!own || (*catalog && parts.count == 1)) {
         LP_TRY(list_below(step, *catalog, parts, 0, prefix, tables, err));
@@ -223,7 +224,7 @@ lp_status lp_sql_find_namespace(lp_step *step, lp_texts parts, const char **cata
 lp_status lp_sql_list_tables(const lp_session *session, const lp_sql_state *state, lp_arena *arena,
                              lp_texts *out, lp_error *err)
 {
-    LP_TRY(lp_sql_list(session, lp_sql_current_catalog(session, state), "", arena, out, err));
+    LP_TRY(lp_sql_list(session, current_catalog(session, state), "", arena, out, err));
     const char *used = lp_sql_join(arena, "", state->namespace_parts, 0);
     LP_TRY_ALLOC(used, err);
     const size_t length = strlen(used);

@@ -11,9 +11,6 @@
 /* Sets `step->place`. A name that fits no table is left for its operation to report. */
 lp_status lp_sql_resolve(lp_step *step, const lp_sql_name *name, lp_error *err);
 
-/* The catalog that USE or the session chose, or else the default one. NULL if there is none. */
-const char *lp_sql_current_catalog(const lp_session *session, const lp_sql_state *state);
-
 /* The catalog that a statement means by `name`. NULL if it can mean none. */
 const char *lp_sql_find_catalog(const lp_step *step, const char *name);
 lp_status lp_sql_need_catalog(const lp_step *step, const char *name, const char **out,

@@ -88,11 +88,6 @@ lp_status lp_parser_parts(lp_parser *p, lp_texts *out)
     return LP_OK;
 }
 
-static bool is_path(const char *text)
-{
-    return strchr(text, '/') || text[0] == '.' || lp_location_scheme(text).len > 0;
-}
-
 static bool is_format(const char *word)
 {
     static const char *const formats[] = {"delta", "iceberg", "parquet", "orc",
@@ -108,7 +103,8 @@ static bool is_format(const char *word)
 lp_status lp_parser_name_of(lp_parser *p, lp_texts parts, lp_sql_name *out)
 {
     const char *last = parts.items[parts.count - 1];
-    if (is_path(last) && (parts.count == 1 || (parts.count == 2 && is_format(parts.items[0])))) {
+    if (lp_looks_like_location(last) &&
+        (parts.count == 1 || (parts.count == 2 && is_format(parts.items[0])))) {
         out->path = last;
         return LP_OK;
     }
@@ -124,7 +120,7 @@ lp_status lp_parser_name_of(lp_parser *p, lp_texts parts, lp_sql_name *out)
 
 lp_status lp_parser_name_in(lp_parser *p, const char *text, size_t offset, lp_sql_name *out)
 {
-    if (is_path(text) && !strchr(text, '`')) {
+    if (lp_looks_like_location(text) && !strchr(text, '`')) {
         out->path = text;
         return LP_OK;
     }

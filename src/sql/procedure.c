@@ -54,9 +54,8 @@ static lp_status take_time(lp_parser *p, lp_literal literal, lp_sql_value *out)
     lp_buffer text = {0};
     lp_iso_format_timestamp(literal.nanos, &text);
     lp_buffer_byte(&text, 'Z');
-    out->text = text.failed ? NULL : lp_arena_copy(p->arena, lp_buffer_bytes(&text));
+    out->text = lp_arena_take(p->arena, &text);
     out->number = (int64_t)milliseconds;
-    lp_buffer_release(&text);
     return out->text ? LP_OK : lp_no_memory(p->err);
 }
 

@@ -394,14 +394,10 @@ lp_status lp_query_translate(lp_parser *p, lp_query *out)
     translator t = {p, p->lexer, out, {0}};
     out->script = p->lexer->source;
     p->lexer->depth--; /* the statement itself is no nesting */
-    lp_status status = translate_group(&t, false, false);
+    const lp_status status = translate_group(&t, false, false);
     p->lexer->depth++;
-    out->text = t.out.failed ? NULL : lp_arena_copy(p->arena, lp_buffer_bytes(&t.out));
-    if (status == LP_OK && !out->text) {
-        status = lp_no_memory(p->err);
-    }
-    lp_buffer_release(&t.out);
-    return status;
+    out->text = lp_arena_take(p->arena, &t.out);
+    return status == LP_OK && !out->text ? lp_no_memory(p->err) : status;
 }
 
 /* A group is listed after its contents, so the first piece that fits is the innermost. */

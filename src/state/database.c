@@ -34,21 +34,21 @@ static lp_status report(const lp_database *database, int code, lp_error *err)
                    is_latest ? sqlite3_errmsg(database->handle) : sqlite3_errstr(code));
 }
 
-lp_status lp_database_run(lp_database *database, const char *sql, lp_error *err)
+/* Runs statements that take no arguments and give no rows. */
+static lp_status execute(lp_database *database, const char *sql, lp_error *err)
 {
     return report(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL), err);
 }
 
 lp_status lp_database_begin(lp_database *database, lp_database_access access, lp_error *err)
 {
-    return lp_database_run(database, access == LP_DATABASE_WRITES ? "BEGIN IMMEDIATE" : "BEGIN",
-                           err);
+    return execute(database, access == LP_DATABASE_WRITES ? "BEGIN IMMEDIATE" : "BEGIN", err);
 }
 
 lp_status lp_database_end(lp_database *database, lp_status status, lp_error *err)
 {
     if (status == LP_OK) {
-        status = lp_database_run(database, "COMMIT", err);
+        status = execute(database, "COMMIT", err);
     }
     if (!sqlite3_get_autocommit(database->handle)) {
         (void)sqlite3_exec(database->handle, "ROLLBACK", NULL, NULL, NULL);
@@ -96,11 +96,11 @@ static lp_status migrate(lp_database *database, lp_error *err)
     int64_t version;
     LP_TRY(read_version(database, &version, err));
     for (; lp_state_migrations[version]; version++) {
-        LP_TRY(lp_database_run(database, lp_state_migrations[version], err));
+        LP_TRY(execute(database, lp_state_migrations[version], err));
     }
     char mark[64];
     snprintf(mark, sizeof mark, "PRAGMA user_version = %" PRId64, version);
-    return lp_database_run(database, mark, err);
+    return execute(database, mark, err);
 }
 
 /* SQLite does not wait for a lock while it changes the journal's mode. */
@@ -148,7 +148,7 @@ static lp_status connect_to_file(lp_database *database, bool may_create, lp_erro
 
     int64_t version;
     LP_TRY(read_version(database, &version, err));
-    LP_TRY(lp_database_run(database, "PRAGMA foreign_keys = ON", err));
+    LP_TRY(execute(database, "PRAGMA foreign_keys = ON", err));
     if (version == current_version()) {
         return LP_OK;
     }
@@ -192,14 +192,6 @@ void lp_statement_bind_integer(lp_statement *statement, int64_t value)
     }
 }
 
-void lp_statement_bind_real(lp_statement *statement, double value)
-{
-    if (statement->code == SQLITE_OK) {
-        statement->code =
-            sqlite3_bind_double(statement->prepared, statement->next_argument++, value);
-    }
-}
-
 void lp_statement_bind_text(lp_statement *statement, const char *text)
 {
     if (statement->code == SQLITE_OK) {
@@ -234,11 +226,6 @@ bool lp_statement_is_null(lp_statement *statement, int column)
 int64_t lp_statement_integer(lp_statement *statement, int column)
 {
     return sqlite3_column_int64(statement->prepared, column);
-}
-
-double lp_statement_real(lp_statement *statement, int column)
-{
-    return sqlite3_column_double(statement->prepared, column);
 }
 
 const char *lp_statement_text(lp_statement *statement, int column)

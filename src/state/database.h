@@ -20,9 +20,6 @@ lp_status lp_database_open(bool may_create, lp_database **out, lp_error *err);
 /* Takes NULL. Undoes a transaction that is still open. */
 void lp_database_close(lp_database *database);
 
-/* Runs statements that take no arguments and give no rows. */
-lp_status lp_database_run(lp_database *database, const char *sql, lp_error *err);
-
 /* A reading transaction sees one moment. A writing one also waits for, and holds, the one lock. */
 typedef enum { LP_DATABASE_READS, LP_DATABASE_WRITES } lp_database_access;
 lp_status lp_database_begin(lp_database *database, lp_database_access access, lp_error *err);
@@ -45,7 +42,6 @@ lp_statement lp_statement_prepare(lp_database *database, const char *sql);
 
 /* Each binds the next `?`. Bytes are borrowed until the statement is reset or ends. */
 void lp_statement_bind_integer(lp_statement *statement, int64_t value);
-void lp_statement_bind_real(lp_statement *statement, double value);
 void lp_statement_bind_text(lp_statement *statement, const char *text); /* NULL is SQL's null */
 void lp_statement_bind_bytes(lp_statement *statement, lp_cursor bytes);
 
@@ -55,7 +51,6 @@ bool lp_statement_step(lp_statement *statement);
 /* Of the current row, until the next step. */
 bool lp_statement_is_null(lp_statement *statement, int column);
 int64_t lp_statement_integer(lp_statement *statement, int column);
-double lp_statement_real(lp_statement *statement, int column);
 const char *lp_statement_text(lp_statement *statement, int column); /* NULL for SQL's null */
 lp_cursor lp_statement_bytes(lp_statement *statement, int column);
 

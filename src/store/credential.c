@@ -72,11 +72,6 @@ static void fetch(lp_credential_cache *cache)
         fresh.expires_ms == 0 ? INT64_MAX : LP_MAX(fresh.expires_ms - early, now + MOMENT_MS);
 }
 
-static bool copy_text(lp_arena *arena, const char **text)
-{
-    return !*text || (*text = lp_arena_text(arena, *text));
-}
-
 static lp_status get_locked(lp_credential_cache *cache, lp_arena *arena, lp_credential *out,
                             lp_error *err)
 {
@@ -88,8 +83,8 @@ static lp_status get_locked(lp_credential_cache *cache, lp_arena *arena, lp_cred
         return cache->last_status;
     }
     *out = cache->held;
-    LP_TRY_ALLOC(copy_text(arena, &out->id) && copy_text(arena, &out->secret) &&
-                     copy_text(arena, &out->token) && copy_text(arena, &out->source),
+    LP_TRY_ALLOC(lp_arena_keep(arena, &out->id) && lp_arena_keep(arena, &out->secret) &&
+                     lp_arena_keep(arena, &out->token) && lp_arena_keep(arena, &out->source),
                  err);
     return LP_OK;
 }

@@ -107,3 +107,8 @@ const char *lp_location_below(const char *folder, const char *location)
     }
     return location[length + 1] ? location + length + 1 : NULL;
 }
+
+bool lp_looks_like_location(const char *text)
+{
+    return strchr(text, '/') || text[0] == '.' || lp_location_scheme(text).len > 0;
+}

@@ -8,6 +8,9 @@
 /* "s3" of "s3://bucket/key"; empty for a bare path. */
 lp_cursor lp_location_scheme(const char *location);
 
+/* Whether a user's word can only be a location, and no table's name: "./t", "a/t" or "s3://t". */
+bool lp_looks_like_location(const char *text);
+
 /* The path of a bare path or of a `file:` URL with one or three slashes; else NULL. */
 const char *lp_location_local_path(const char *location);
 

@@ -19,12 +19,6 @@ static bool is_delta_version(const char *name)
     return lp_is_digit(name[0]);
 }
 
-static bool is_iceberg_version(const char *name)
-{
-    int64_t version;
-    return lp_metadata_file_classify(name, &version) != LP_METADATA_NAME_OTHER;
-}
-
 /* The size and the time tell a table from one that was made again under the same names. */
 static lp_status add_object(void *argument, const lp_object *object, lp_error *err)
 {
@@ -46,7 +40,7 @@ static lp_status list_versions(lp_store *store, const char *location, lp_arena *
     static const struct {
         const char *folder;
         bool (*counts)(const char *name);
-    } logs[] = {{"_delta_log", is_delta_version}, {"metadata", is_iceberg_version}};
+    } logs[] = {{"_delta_log", is_delta_version}, {"metadata", lp_is_metadata_file}};
     for (size_t i = 0; i < LP_COUNT(logs) && out->files == 0; i++) {
         const char *folder = lp_location_join(scratch, location, logs[i].folder);
         LP_TRY_ALLOC(folder, err);

@@ -4,12 +4,6 @@
 #include "store/location.h"
 #include "table/iceberg/iceberg.h"
 
-static bool is_iceberg_metadata(const char *key)
-{
-    int64_t version;
-    return lp_metadata_file_classify(key, &version) != LP_METADATA_NAME_OTHER;
-}
-
 /* A table is known by a file directly in a folder of this name, at the table's root. */
 typedef struct {
     const char *folder;
@@ -21,7 +15,7 @@ typedef struct {
 enum { ICEBERG };
 
 static const marker MARKERS[] = {
-    [ICEBERG] = {"/metadata", is_iceberg_metadata, "an Iceberg table", "another table (Iceberg)"},
+    [ICEBERG] = {"/metadata", lp_is_metadata_file, "an Iceberg table", "another table (Iceberg)"},
     {"/_delta_log", NULL, "a Delta table", "another table (Delta)"},
     {"/.hoodie", NULL, "a Hudi table", "another table (Hudi)"},
     {"/_spark_metadata", NULL, "a Spark stream's output", "a Spark stream's output"},

@@ -84,14 +84,9 @@ static size_t take_digits(lp_cursor *text)
     return count;
 }
 
-static bool take_sign(lp_cursor *text)
-{
-    return !lp_cursor_accept(text, '+') && lp_cursor_accept(text, '-');
-}
-
 static bool parse_integer(lp_cursor text, int64_t *out)
 {
-    const int sign = take_sign(&text) ? -1 : 1;
+    const int sign = lp_cursor_take_minus(&text) ? -1 : 1;
     *out = 0;
     for (size_t i = 0; i < text.len; i++) {
         if (!lp_is_digit(text.data[i]) || __builtin_mul_overflow(*out, 10, out) ||
@@ -105,7 +100,7 @@ static bool parse_integer(lp_cursor text, int64_t *out)
 /* Whether it is like "-1.5e3", with this decimal mark; or, given a `group` mark, like "1,234.5". */
 static bool is_real(lp_cursor text, char mark, char group)
 {
-    take_sign(&text);
+    lp_cursor_take_minus(&text);
     size_t digits = take_digits(&text);
     while (group && digits > 0 && lp_cursor_accept(&text, group)) {
         if (digits > 3 || take_digits(&text) != 3 || text.len == 0) {
@@ -116,7 +111,7 @@ static bool is_real(lp_cursor text, char mark, char group)
         digits += take_digits(&text);
     }
     if (lp_cursor_accept(&text, 'e') || lp_cursor_accept(&text, 'E')) {
-        take_sign(&text);
+        lp_cursor_take_minus(&text);
         return digits > 0 && take_digits(&text) > 0 && text.len == 0;
     }
     return digits > 0 && text.len == 0;
@@ -178,7 +173,7 @@ static bool infer_word(lp_inference *column, lp_cursor cell)
         lp_infer_boolean(column, lp_cursor_is_word(cell, "true"));
         return true;
     }
-    const bool negative = take_sign(&cell);
+    const bool negative = lp_cursor_take_minus(&cell);
     if (lp_cursor_is_word(cell, "nan")) {
         column->nans++;
         observe(column, LP_SEEN_REAL, (lp_value){0});

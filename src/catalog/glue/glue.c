@@ -297,8 +297,7 @@ static lp_status find_endpoint(lp_glue_catalog *catalog, lp_error *err)
         lp_buffer url = {0};
         lp_buffer_text(&url, "https://");
         lp_aws_append_host("glue", region, &url);
-        catalog->endpoint = url.failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(&url));
-        lp_buffer_release(&url);
+        catalog->endpoint = lp_arena_take(arena, &url);
     }
     LP_TRY_ALLOC(catalog->endpoint && catalog->base.label, err);
     return LP_OK;

@@ -172,8 +172,7 @@ static lp_status use_password(lp_rest_client *client, lp_error *err)
     lp_buffer header = {0};
     lp_buffer_text(&header, "Basic ");
     lp_base64_encode(lp_cursor_of_text(login), &header);
-    client->authorization = header.failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(&header));
-    lp_buffer_release(&header);
+    client->authorization = lp_arena_take(arena, &header);
     return client->authorization ? LP_OK : lp_no_memory(err);
 }
 

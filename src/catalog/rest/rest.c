@@ -17,14 +17,6 @@ typedef struct {
     const char *separator;  /* of a namespace's levels, percent-encoded */
 } rest_catalog;
 
-/* Releases the buffer. NULL when out of memory. */
-static const char *keep(lp_buffer *text, lp_arena *arena)
-{
-    const char *kept = text->failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(text));
-    lp_buffer_release(text);
-    return kept;
-}
-
 static void append_namespace(const rest_catalog *catalog, const char *const *levels, size_t count,
                              lp_buffer *path)
 {
@@ -56,7 +48,7 @@ static lp_status get_pages(rest_catalog *catalog, lp_rest_request *request, cons
         lp_url_add_query(&page, "pageToken", token);
         lp_url_add_query(&page, "pageSize", size);
         lp_json *reply;
-        LP_TRY_ALLOC(request->path = keep(&page, arena), err);
+        LP_TRY_ALLOC(request->path = lp_arena_take(arena, &page), err);
         LP_TRY(lp_rest_send(&catalog->client, request, arena, &reply, err));
         const lp_json *found = lp_json_get(reply, key);
         for (size_t i = 0; i < lp_json_count(found); i++) {
@@ -84,7 +76,7 @@ static lp_status list_tables(walk *w, const char *name, size_t depth, lp_error *
     lp_buffer path = {0};
     lp_json *tables;
     append_tables_path(w->catalog, w->levels, depth, &path);
-    lp_rest_request request = {.path = keep(&path, w->arena)};
+    lp_rest_request request = {.path = lp_arena_take(w->arena, &path)};
     LP_TRY(get_pages(w->catalog, &request, "identifiers", w->arena, &tables, err));
     for (size_t i = 0; i < lp_json_count(tables); i++) {
         const char *table;
@@ -100,7 +92,7 @@ static lp_status list_children(walk *w, size_t depth, lp_json **children, lp_err
     lp_buffer path = {0};
     lp_buffer_format(&path, "%s%s", w->catalog->namespaces, depth ? "?parent=" : "");
     append_namespace(w->catalog, w->levels, depth, &path);
-    lp_rest_request request = {.path = keep(&path, w->arena)};
+    lp_rest_request request = {.path = lp_arena_take(w->arena, &path)};
     const lp_status status = get_pages(w->catalog, &request, "namespaces", w->arena, children, err);
     /* A server with one level only, as Glue's is, rejects the question. */
     if (status == LP_IO && depth > 0 && request.status == 400) {
@@ -158,7 +150,7 @@ static lp_status find_table_path(rest_catalog *catalog, const char *name, lp_are
     append_tables_path(catalog, parts.items, parts.count - 1, &path);
     lp_buffer_byte(&path, '/');
     lp_url_encode(lp_cursor_of_text(parts.items[parts.count - 1]), &path);
-    LP_TRY_ALLOC(*out = keep(&path, arena), err);
+    LP_TRY_ALLOC(*out = lp_arena_take(arena, &path), err);
     return LP_OK;
 }
 
@@ -309,7 +301,7 @@ static lp_status register_table(lp_catalog *base, const char *name, const lp_cat
     lp_buffer_format(&path, "%s/", catalog->namespaces);
     append_namespace(catalog, parts.items, parts.count - 1, &path);
     lp_buffer_text(&path, "/register");
-    lp_rest_request request = {.path = keep(&path, arena), .commit = body};
+    lp_rest_request request = {.path = lp_arena_take(arena, &path), .commit = body};
     LP_TRY_ALLOC(request.path && body, err);
     lp_json *reply;
     return lp_rest_send(&catalog->client, &request, arena, &reply, err);
@@ -351,7 +343,7 @@ static lp_status fetch_settings(rest_catalog *catalog, lp_error *err)
     lp_buffer path = {0};
     lp_buffer_text(&path, "/config");
     lp_url_add_query(&path, "warehouse", lp_catalog_setting(base, "warehouse"));
-    lp_rest_request request = {.path = keep(&path, &base->arena)};
+    lp_rest_request request = {.path = lp_arena_take(&base->arena, &path)};
     lp_json *reply;
     LP_TRY_ALLOC(request.path, err);
     const lp_status status = lp_rest_send(&catalog->client, &request, &base->arena, &reply, err);
@@ -392,9 +384,9 @@ static lp_status open_catalog(lp_catalog *base, lp_error *err)
     lp_buffer_text(&text, prefix && prefix[0] != '/' ? "/" : "");
     append_as_given(prefix ? prefix : "", &text);
     lp_buffer_text(&text, prefix && lp_ends_with(prefix, "/") ? "namespaces" : "/namespaces");
-    LP_TRY_ALLOC(catalog->namespaces = keep(&text, &base->arena), err);
+    LP_TRY_ALLOC(catalog->namespaces = lp_arena_take(&base->arena, &text), err);
     append_as_given(separator ? separator : "%1F", &text);
-    LP_TRY_ALLOC(catalog->separator = keep(&text, &base->arena), err);
+    LP_TRY_ALLOC(catalog->separator = lp_arena_take(&base->arena, &text), err);
     return LP_OK;
 }
 

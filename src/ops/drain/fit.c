@@ -5,6 +5,7 @@
 
 #include "model/carry.h"
 #include "model/sql_literal.h"
+#include "model/typed_literal.h"
 #include "table/folder/folder.h"
 
 typedef struct {

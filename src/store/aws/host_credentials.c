@@ -139,11 +139,6 @@ lp_status lp_aws_ask_container(const lp_aws *aws, lp_arena *arena, lp_credential
     return hang_up(&a, ask_container(&a, arena, out, err), err);
 }
 
-static bool is_true(const char *text)
-{
-    return text && lp_cursor_is_word(lp_cursor_of_text(text), "true");
-}
-
 static const char *instance_endpoint(const lp_aws *aws)
 {
     const char *url = lp_setting(&aws->profile,
@@ -171,8 +166,8 @@ static lp_status ask_instance(agent *a, lp_arena *arena, lp_credential *out, lp_
         LP_TRY_ALLOC(token.value =
                          lp_arena_copy(arena, lp_cursor_trim(lp_buffer_bytes(&a->call.reply))),
                      err);
-    } else if (is_true(lp_setting(&a->aws->profile,
-                                  "AWS_EC2_METADATA_V1_DISABLED ec2_metadata_v1_disabled"))) {
+    } else if (lp_text_is_true(lp_setting(
+                   &a->aws->profile, "AWS_EC2_METADATA_V1_DISABLED ec2_metadata_v1_disabled"))) {
         return LP_OK;
     }
     LP_TRY(ask(a, "GET", base, roles, token, err));
@@ -188,7 +183,7 @@ static lp_status ask_instance(agent *a, lp_arena *arena, lp_credential *out, lp_
 
 lp_status lp_aws_ask_instance(const lp_aws *aws, lp_arena *arena, lp_credential *out, lp_error *err)
 {
-    if (is_true(lp_setting(NULL, "AWS_EC2_METADATA_DISABLED"))) {
+    if (lp_text_is_true(lp_setting(NULL, "AWS_EC2_METADATA_DISABLED"))) {
         return LP_OK;
     }
     agent a = {.aws = aws, .name = "the instance's role"};

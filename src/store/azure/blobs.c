@@ -46,23 +46,18 @@ static lp_status send_call(lp_object_store *store, lp_http_call *call, lp_error 
     return lp_http_succeeded(call) ? LP_OK : lp_azure_explain(call->argument, call, err);
 }
 
-static bool is_true(const char *text)
-{
-    return text && lp_cursor_is_word(lp_cursor_of_text(text), "true");
-}
-
 /* A hierarchical namespace's directories, and Hadoop's in a flat one, look like empty blobs. */
 static bool replied_with_directory(const lp_http_call *call)
 {
     const char *type = lp_http_reply_header(call, "x-ms-resource-type");
-    return is_true(lp_http_reply_header(call, "x-ms-meta-hdi_isfolder")) ||
+    return lp_text_is_true(lp_http_reply_header(call, "x-ms-meta-hdi_isfolder")) ||
            (type && strcmp(type, "directory") == 0);
 }
 
 static bool lists_directory(const lp_xml *blob)
 {
     const char *type = lp_xml_text_or(lp_xml_child(blob, "Properties"), "ResourceType", "");
-    return is_true(lp_xml_text_or(lp_xml_child(blob, "Metadata"), "hdi_isfolder", NULL)) ||
+    return lp_text_is_true(lp_xml_text_or(lp_xml_child(blob, "Metadata"), "hdi_isfolder", NULL)) ||
            strcmp(type, "directory") == 0;
 }
 

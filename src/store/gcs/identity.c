@@ -1,8 +1,8 @@
 #include "store/gcs/identity.h"
 
-#include <strings.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "base/clock.h"
 #include "codec/json.h"
 #include "codec/jwt.h"
@@ -137,7 +137,7 @@ static lp_status fetch_from_metadata_server(const lp_gcs_identity *self, lp_aren
     };
     const char *host = lp_setting(self->settings, "gcs.metadata-endpoint GCE_METADATA_HOST");
     const char *no_check = lp_setting(self->settings, "NO_GCE_CHECK");
-    bool allowed = !no_check || strcasecmp(no_check, "true") != 0;
+    bool allowed = !lp_text_is_true(no_check);
     LP_TRY(lp_properties_boolean(self->settings, "gcs.metadata-server", &allowed, err));
     if (!host && !allowed) {
         return lp_fail(err, LP_IO, "no credentials for Google Cloud Storage: " OTHER_WAYS);

@@ -4,7 +4,7 @@
 
 static const char STORED_NUL[] = "\xC0\x80";
 
-void lp_delta_spelling_append(lp_cursor value, lp_buffer *out)
+static void append_spelling(lp_cursor value, lp_buffer *out)
 {
     for (const uint8_t *nul; value.len > 0 && (nul = memchr(value.data, 0, value.len));) {
         const size_t before = (size_t)(nul - value.data);
@@ -40,7 +40,7 @@ static lp_status pack_partition(const lp_json *json, lp_buffer *out, lp_error *e
         lp_buffer_append(out, member->key, strlen(member->key) + 1);
         if (value->kind == LP_JSON_STRING || value->kind == LP_JSON_NUMBER) {
             lp_buffer_byte(out, '=');
-            lp_delta_spelling_append(lp_cursor_of(value->text, value->length), out);
+            append_spelling(lp_cursor_of(value->text, value->length), out);
         } else if (value->kind == LP_JSON_BOOLEAN) {
             lp_buffer_text(out, value->boolean ? "=true" : "=false");
         } else if (value->kind != LP_JSON_NULL) {

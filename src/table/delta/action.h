@@ -59,7 +59,6 @@ lp_status lp_delta_action_write(const char *name, lp_json *value, lp_arena *aren
 
 /*
  * A partition value may hold NUL, which a C string cannot. A spelling has the bytes C0 80 in its
- * place, which no UTF-8 text contains. The first makes a spelling, the second undoes it.
+ * place, which no UTF-8 text contains. This undoes a spelling.
  */
-void lp_delta_spelling_append(lp_cursor value, lp_buffer *out);
 lp_json *lp_delta_spelling_json(const char *spelling, lp_arena *arena);

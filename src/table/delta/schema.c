@@ -69,7 +69,7 @@ static bool parse_primitive(const char *name, lp_type *out)
 /* PROTOCOL.md, "Type Widening". */
 static bool is_widening(const lp_type *from, const lp_type *to)
 {
-    const bool from_integer = from->kind >= LP_TYPE_INT8 && from->kind <= LP_TYPE_INT64;
+    const bool from_integer = lp_type_is_integer(from);
     switch (to->kind) {
     case LP_TYPE_INT16:
     case LP_TYPE_INT32:

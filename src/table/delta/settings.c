@@ -7,17 +7,6 @@
 
 enum { DEFAULT_INDEXED_COLUMNS = 32, DEFAULT_STRING_PREFIX = 32, DEFAULT_CHECKPOINT_INTERVAL = 10 };
 
-static lp_cursor take_word(lp_cursor *text)
-{
-    *text = lp_cursor_trim(*text);
-    lp_cursor word = lp_cursor_of(text->data, 0);
-    while (word.len < text->len && !lp_is_space(text->data[word.len])) {
-        word.len++;
-    }
-    lp_cursor_skip(text, word.len);
-    return word;
-}
-
 /* Zero for months and years, which Delta forbids since their length varies. */
 static int64_t micros_in(lp_cursor unit)
 {
@@ -43,20 +32,20 @@ static int64_t micros_in(lp_cursor unit)
 static bool parse_duration(lp_cursor text, int64_t *milliseconds)
 {
     enum { DECIMALS = 6 };
-    lp_cursor word = take_word(&text);
+    lp_cursor word = lp_cursor_take_word(&text);
     if (lp_cursor_is_word(word, "interval")) {
-        word = take_word(&text);
+        word = lp_cursor_take_word(&text);
     }
     lp_int128 micros = 0;
     do {
         lp_int128 count;
-        const int64_t unit = micros_in(take_word(&text));
+        const int64_t unit = micros_in(lp_cursor_take_word(&text));
         if (unit == 0 || lp_number_parse(word, DECIMALS, &count) != LP_NUMBER_EXACT || count < 0 ||
             count > INT64_MAX) {
             return false;
         }
         micros += count * unit / lp_power_of_ten(DECIMALS);
-        word = take_word(&text);
+        word = lp_cursor_take_word(&text);
     } while (word.len > 0 && micros <= INT64_MAX);
     *milliseconds = (int64_t)(LP_MIN(micros, INT64_MAX) / 1000);
     return true;

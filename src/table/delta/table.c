@@ -9,12 +9,15 @@
 /* Spark's optimize.maxDeletedRowsRatio. */
 #define PURGE_RATIO 0.05
 
+static lp_status open_version(lp_context *context, lp_store *store, const char *root,
+                              int64_t version, lp_table **out, lp_error *err);
+
 static lp_status reopen(lp_table *base, int64_t version, lp_table **out, lp_error *err)
 {
     if (version < 0 && version != LP_VERSION_HEAD) {
         return lp_fail(err, LP_NOT_FOUND, "%s has no version %" PRId64, base->location, version);
     }
-    return lp_delta_table_open(base->context, base->store, base->location, version, out, err);
+    return open_version(base->context, base->store, base->location, version, out, err);
 }
 
 static lp_status check_writable(lp_table *base, lp_error *err)
@@ -123,7 +126,8 @@ static lp_status load(lp_delta_table *table, const char *root, int64_t version, 
     return lp_delta_layout_read(table, err);
 }
 
-lp_status lp_delta_table_open(lp_context *context, lp_store *store, const char *root,
+/* Opens a version, or the newest for a negative one, of the table at a resolved root. */
+static lp_status open_version(lp_context *context, lp_store *store, const char *root,
                               int64_t version, lp_table **out, lp_error *err)
 {
     lp_delta_table *table = lp_alloc_zeroed(1, sizeof *table);
@@ -152,7 +156,7 @@ lp_status lp_delta_open(lp_context *context, lp_store *store, const char *locati
     const char *root;
     lp_status status = store->ops->resolve(store, location, &scratch, &root, err);
     if (status == LP_OK) {
-        status = lp_delta_table_open(context, store, root, LP_VERSION_HEAD, out, err);
+        status = open_version(context, store, root, LP_VERSION_HEAD, out, err);
     }
     lp_arena_release(&scratch);
     return status;

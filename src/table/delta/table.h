@@ -15,10 +15,6 @@ typedef struct {
     lp_delta_settings settings;
 } lp_delta_table;
 
-/* Opens a version, or the newest for a negative one, of the table at a resolved root. */
-lp_status lp_delta_table_open(lp_context *context, lp_store *store, const char *root,
-                              int64_t version, lp_table **out, lp_error *err);
-
 /* The operations of lp_table_ops that have files of their own. */
 lp_status lp_delta_scan(lp_table *base, const lp_scan_options *options, lp_file_visitor visit,
                         void *argument, lp_error *err);

@@ -97,7 +97,3 @@ lp_status lp_folder_scan(lp_folder *folder, const lp_scan_options *options, lp_f
 /* Visits the empty, half-written and foreign files. The inventory counts those that are ignored. */
 lp_status lp_folder_scan_skipped(lp_folder *folder, lp_folder_visitor visit, void *argument,
                                  lp_error *err);
-
-/* A file's own columns, as its format's reader gave them. They last with the table. */
-lp_status lp_folder_file_schema(lp_folder *folder, lp_shape *shape, const lp_field **out,
-                                lp_error *err);

@@ -27,7 +27,7 @@ void lp_entry_pack(const lp_entry *entry, lp_buffer *out)
     }
 }
 
-lp_entry lp_entry_unpack(lp_unpacker *in)
+static lp_entry unpack_entry(lp_unpacker *in)
 {
     lp_entry entry = {.name = lp_unpack_text(in)};
     entry.kind = (lp_entry_kind)lp_unpack_up_to(in, LP_ENTRY_KINDS - 1);
@@ -59,7 +59,7 @@ lp_status lp_entry_reader_step(lp_entry_reader *reader, lp_error *err)
         reader->pages++;
         reader->page_count--;
     }
-    reader->entry = lp_entry_unpack(&reader->rest);
+    reader->entry = unpack_entry(&reader->rest);
     return lp_unpack_check(&reader->rest, err);
 }
 

@@ -40,15 +40,13 @@ typedef struct {
 } lp_entry;
 
 void lp_entry_pack(const lp_entry *entry, lp_buffer *out);
-lp_entry lp_entry_unpack(lp_unpacker *in);
 
 /* A schema that some files have. */
 typedef struct {
     uint64_t hash; /* of `packed` */
     lp_cursor packed;
-    bool fits;              /* set by merging: no column's type conflicts with the folder's */
-    size_t seen_in;         /* the directories that there were when a file last had it */
-    const lp_field *schema; /* unpacked on demand */
+    bool fits;      /* set by merging: no column's type conflicts with the folder's */
+    size_t seen_in; /* the directories that there were when a file last had it */
 } lp_shape;
 
 typedef struct {

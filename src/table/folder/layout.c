@@ -30,9 +30,7 @@ static const char *unescape(lp_cursor text, lp_arena *arena)
     }
     lp_buffer plain = {0};
     lp_value_folder_unescape(text, &plain);
-    const char *copy = plain.failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(&plain));
-    lp_buffer_release(&plain);
-    return copy;
+    return lp_arena_take(arena, &plain);
 }
 
 static lp_status take_level(lp_cursor *path, int depth, lp_arena *arena, level *out, lp_error *err)

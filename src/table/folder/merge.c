@@ -25,11 +25,6 @@ struct lp_merged_node {
 
 /* ---- Types ---- */
 
-static bool is_integer(const lp_type *type)
-{
-    return type->kind >= LP_TYPE_INT8 && type->kind <= LP_TYPE_INT64;
-}
-
 static bool is_real(const lp_type *type)
 {
     return type->kind == LP_TYPE_FLOAT || type->kind == LP_TYPE_DOUBLE;
@@ -82,10 +77,10 @@ static bool widen(const lp_type *a, const lp_type *b, bool is_text, lp_type *out
     const lp_type *low = a->kind < b->kind ? a : b;
     const lp_type *high = a->kind < b->kind ? b : a;
     *out = *high;
-    if (low->kind == LP_TYPE_VOID || (is_integer(low) && is_integer(high))) {
+    if (low->kind == LP_TYPE_VOID || (lp_type_is_integer(low) && lp_type_is_integer(high))) {
         return true;
     }
-    if (high->kind == LP_TYPE_DECIMAL && is_integer(low)) {
+    if (high->kind == LP_TYPE_DECIMAL && lp_type_is_integer(low)) {
         return widen_decimal(low, high, out);
     }
     if ((is_real(high) && low->kind != LP_TYPE_BOOLEAN) ||
@@ -196,8 +191,7 @@ static lp_status note_conflict(merger *self, node *column, const lp_field *own)
     lp_buffer_text(&text, " in some files and ");
     lp_type_format(&own->type, &text);
     lp_buffer_text(&text, " in others");
-    const char *copy = text.failed ? NULL : lp_arena_copy(self->arena, lp_buffer_bytes(&text));
-    lp_buffer_release(&text);
+    const char *copy = lp_arena_take(self->arena, &text);
     LP_TRY_ALLOC(copy && LP_PUSH(self->arena, &self->result->conflicts, copy), self->err);
     return LP_OK;
 }
@@ -390,7 +384,7 @@ bool lp_merge_stats(const lp_shape_map *map, lp_column_stats *stats)
     if (column->own.kind > column->merged->type.kind) {
         /* It is declared narrower than it is, so engines round its values or read them as null. */
         stats->nulls = LP_UNKNOWN;
-        if (!is_integer(&column->own) || !is_integer(&column->merged->type)) {
+        if (!lp_type_is_integer(&column->own) || !lp_type_is_integer(&column->merged->type)) {
             return false;
         }
     }

@@ -17,13 +17,6 @@ static const marker MARKERS[] = {
     {"_spark_metadata", "the output of a Spark stream"},
 };
 
-/* Any folder may be called "metadata"; the other names are proof enough. */
-static bool is_iceberg_metadata(const char *location)
-{
-    int64_t version;
-    return lp_metadata_file_classify(location, &version) != LP_METADATA_NAME_OTHER;
-}
-
 static lp_status refuse(const char *root, const marker *found, lp_cursor owner, lp_error *err)
 {
     if (lp_cursor_is(owner, root)) {
@@ -47,7 +40,7 @@ lp_status lp_folder_check_member(const char *root, const char *location, size_t 
     }
     if (offset >= metadata_length &&
         memcmp(location + offset - metadata_length, METADATA, metadata_length) == 0 &&
-        is_iceberg_metadata(location)) {
+        lp_is_metadata_file(location)) {
         return refuse(root, &MARKERS[ICEBERG], lp_cursor_of(location, offset - metadata_length),
                       err);
     }
@@ -68,7 +61,8 @@ typedef struct {
 static lp_status stop_at_proof(void *argument, const lp_object *object, lp_error *err)
 {
     probe *self = argument;
-    self->is_found = self->marker != &MARKERS[ICEBERG] || is_iceberg_metadata(object->location);
+    /* Any folder may be called "metadata"; the other names are proof enough. */
+    self->is_found = self->marker != &MARKERS[ICEBERG] || lp_is_metadata_file(object->location);
     return self->is_found ? lp_fail(err, LP_CANCELLED, "found") : LP_OK;
 }
 

@@ -156,14 +156,3 @@ lp_status lp_folder_scan_skipped(lp_folder *folder, lp_folder_visitor visit, voi
 {
     return scan(&(scanner){.folder = folder, .visit = visit, .argument = argument}, err);
 }
-
-lp_status lp_folder_file_schema(lp_folder *folder, lp_shape *shape, const lp_field **out,
-                                lp_error *err)
-{
-    *out = shape->schema;
-    if (!*out) {
-        LP_TRY(lp_unpack_schema(&(lp_unpacker){.rest = shape->packed}, &folder->arena, out, err));
-        shape->schema = *out;
-    }
-    return LP_OK;
-}

@@ -62,9 +62,7 @@ static const char *default_name(const evolver *e, const lp_partition_field *fiel
         lp_buffer_byte(&name, '_');
         lp_transform_format(field->transform, &name);
     }
-    const char *kept = name.failed ? NULL : lp_arena_copy(e->arena, lp_buffer_bytes(&name));
-    lp_buffer_release(&name);
-    return kept;
+    return lp_arena_take(e->arena, &name);
 }
 
 static lp_status identify(evolver *e, lp_partition_field *field)

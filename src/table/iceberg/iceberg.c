@@ -23,36 +23,7 @@ static void close_table(lp_table *base)
     lp_free(table);
 }
 
-static const lp_table_ops OPS = {
-    .reopen = reopen,
-    .scan = lp_ice_scan,
-    .summarize = lp_ice_summarize,
-    .check_writable = lp_ice_check_writable,
-    .write_spec = lp_ice_write_spec,
-    .commit = lp_ice_commit,
-    .check_alteration = lp_ice_check_alteration,
-    .history = lp_ice_history,
-    .check_restore = lp_ice_check_restore,
-    .retention = lp_ice_retention,
-    .survey = lp_ice_survey,
-    .check_ownership = lp_ice_check_ownership,
-    .read_stamp = lp_ice_read_stamp,
-    .visit_records = lp_ice_visit_records,
-    .list_manifests = lp_ice_list_manifests,
-    .close = close_table,
-};
-
-lp_status lp_ice_load_contents(lp_ice_table *table, lp_error *err)
-{
-    if (!table->has_contents) {
-        LP_TRY(lp_ice_inventory_load(&table->inventory, &table->metadata, table->snapshot,
-                                     &table->arena, &table->contents, err));
-        table->has_contents = true;
-    }
-    return LP_OK;
-}
-
-lp_status lp_ice_summarize(lp_table *base, lp_metadata_summary *out, lp_error *err)
+static lp_status summarize(lp_table *base, lp_metadata_summary *out, lp_error *err)
 {
     lp_ice_table *table = lp_ice_table_of(base);
     LP_TRY(lp_ice_load_contents(table, err));
@@ -85,6 +56,35 @@ lp_status lp_ice_summarize(lp_table *base, lp_metadata_summary *out, lp_error *e
                               out->files_to_tidy == 1 ? "" : "s",
                               lp_format_size(target_size, size));
     return out->tidy_note ? LP_OK : lp_no_memory(err);
+}
+
+static const lp_table_ops OPS = {
+    .reopen = reopen,
+    .scan = lp_ice_scan,
+    .summarize = summarize,
+    .check_writable = lp_ice_check_writable,
+    .write_spec = lp_ice_write_spec,
+    .commit = lp_ice_commit,
+    .check_alteration = lp_ice_check_alteration,
+    .history = lp_ice_history,
+    .check_restore = lp_ice_check_restore,
+    .retention = lp_ice_retention,
+    .survey = lp_ice_survey,
+    .check_ownership = lp_ice_check_ownership,
+    .read_stamp = lp_ice_read_stamp,
+    .visit_records = lp_ice_visit_records,
+    .list_manifests = lp_ice_list_manifests,
+    .close = close_table,
+};
+
+lp_status lp_ice_load_contents(lp_ice_table *table, lp_error *err)
+{
+    if (!table->has_contents) {
+        LP_TRY(lp_ice_inventory_load(&table->inventory, &table->metadata, table->snapshot,
+                                     &table->arena, &table->contents, err));
+        table->has_contents = true;
+    }
+    return LP_OK;
 }
 
 /*

@@ -88,14 +88,6 @@ void lp_ice_entry_encode(const lp_ice_entry *entry, int format_version,
     encode_file(entry, format_version, spec, out);
 }
 
-/* Takes the text out of `text`, which is left empty. NULL when out of memory. */
-static const char *take_text(lp_buffer *text, lp_arena *arena)
-{
-    const char *copy = text->failed ? NULL : lp_arena_copy(arena, lp_buffer_bytes(text));
-    lp_buffer_release(text);
-    return copy;
-}
-
 static const char *json_text(const lp_json *json, lp_arena *arena)
 {
     lp_buffer text = {0};
@@ -103,7 +95,7 @@ static const char *json_text(const lp_json *json, lp_arena *arena)
     if (lp_json_write(json, LP_JSON_COMPACT, &text, &ignored) != LP_OK) {
         text.failed = true;
     }
-    return take_text(&text, arena);
+    return lp_arena_take(arena, &text);
 }
 
 lp_status lp_ice_manifest_writer_start(lp_ice_manifest_writer *writer,
@@ -137,7 +129,7 @@ lp_status lp_ice_manifest_writer_start(lp_ice_manifest_writer *writer,
     }
     lp_buffer text = {0};
     lp_ice_format_manifest_schema(metadata->format_version, &spec->spec, &text);
-    const char *layout = take_text(&text, arena);
+    const char *layout = lp_arena_take(arena, &text);
     LP_TRY_ALLOC(layout, err);
     const lp_properties header = {.items = keys, .count = LP_COUNT(keys)};
     return lp_avro_writer_start(&writer->avro, layout, LP_ICE_AVRO_COMPRESSION.codec, &header, err);
@@ -197,7 +189,7 @@ lp_status lp_ice_manifest_writer_describe(const lp_ice_manifest_writer *writer, 
     lp_buffer summaries = {0};
     encode_summaries(writer, &summaries);
     const size_t length = summaries.len;
-    const char *kept = take_text(&summaries, arena);
+    const char *kept = lp_arena_take(arena, &summaries);
     LP_TRY_ALLOC(kept, err);
     *out = writer->manifest;
     out->length = (int64_t)writer->avro.file.len;

@@ -5,8 +5,8 @@
 
 #include "catalog/catalog.h"
 #include "model/properties.h"
+#include "table/iceberg/partition_spec.h"
 #include "table/iceberg/sort_order.h"
-#include "table/iceberg/types.h"
 
 enum { LP_ICE_NEWEST_FORMAT = 3 };
 

@@ -49,7 +49,6 @@ lp_status lp_ice_visit_records(lp_table *base, bool with_details, lp_record_visi
                                void *argument, lp_error *err);
 lp_status lp_ice_list_manifests(lp_table *base, lp_arena *arena, lp_manifest_records *out,
                                 lp_error *err);
-lp_status lp_ice_summarize(lp_table *base, lp_metadata_summary *out, lp_error *err);
 lp_status lp_ice_check_writable(lp_table *base, lp_error *err);
 lp_status lp_ice_write_spec(lp_table *base, lp_write_spec *out, lp_error *err);
 lp_status lp_ice_commit(lp_table *base, lp_change *change, lp_commit_result *out, lp_error *err);

@@ -1,8 +1,8 @@
 /*
- * vacuum_report.c: a vacuum's result. The preview and the report have the same keys.
+ * report.c: a vacuum's result. The preview and the report have the same keys.
  */
 #include "ops/result.h"
-#include "ops/vacuum.h"
+#include "ops/vacuum/run.h"
 
 enum { MOST_KEPT_LISTED = 1000 };
 

@@ -1,7 +1,7 @@
 /*
- * convert_name.c: the name that a converted table gets in a catalog.
+ * name.c: the name that a converted table gets in a catalog.
  */
-#include "ops/convert.h"
+#include "ops/convert/run.h"
 
 lp_status lp_convert_name_open(lp_convert_name *name, const char *text, lp_error *err)
 {

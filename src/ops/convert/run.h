@@ -1,5 +1,5 @@
 /*
- * convert.h: one run of `convert`, as its files share it. convert.c states the invariants.
+ * run.h: one run of `convert`, as its files share it. ops/convert.c states the invariants.
  */
 #pragma once
 
@@ -38,25 +38,25 @@ static inline const char *lp_convert_format_title(const lp_convert_run *run)
     return run->to_iceberg ? "Iceberg" : "Delta";
 }
 
-/* convert_open.c: opens the call's table and, if it is a folder, claims it. */
+/* open.c: opens the call's table and, if it is a folder, claims it. */
 lp_status lp_convert_open(lp_convert_run *run, const char *given, lp_error *err);
 
 /* Also there: whether a file is a manifest that a killed run left. */
 bool lp_convert_is_leftover(const lp_folder *folder, const char *location);
 
-/* convert_plan.c: fills the definition's schema, spec and files from the folder. No I/O. */
+/* plan.c: fills the definition's schema, spec and files from the folder. No I/O. */
 lp_status lp_convert_plan(lp_convert_run *run, lp_error *err);
 
 /* Also there: gives an Iceberg table the field ids that the check found in its files. */
 lp_status lp_convert_adopt_ids(lp_convert_run *run, lp_error *err);
 
 /*
- * convert_check.c: reads every footer again. LP_REFUSED names a file and a column that the format
+ * check.c: reads every footer again. LP_REFUSED names a file and a column that the format
  * cannot express, or that its readers would misread. LP_CONFLICT if a file has changed.
  */
 lp_status lp_convert_check(lp_convert_run *run, lp_error *err);
 
-/* The rest is in convert_name.c. */
+/* The rest is in name.c. */
 
 /* Set `call` and `format`. Until it is opened, it is no name. */
 typedef struct {

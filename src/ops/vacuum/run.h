@@ -1,5 +1,5 @@
 /*
- * vacuum.h: one run of `vacuum`, as its files share it. vacuum.c states the invariants.
+ * run.h: one run of `vacuum`, as its files share it. ops/vacuum.c states the invariants.
  */
 #pragma once
 
@@ -30,16 +30,16 @@ static inline const char *lp_vacuum_folder(const lp_table *table)
     return table->swaps_files ? table->replaced_location : table->location;
 }
 
-/* vacuum_plan.c: surveys and lists the open table, and plans the sweep. It writes nothing. */
+/* plan.c: surveys and lists the open table, and plans the sweep. It writes nothing. */
 lp_status lp_vacuum_plan(lp_vacuum *vacuum, lp_error *err);
 
 /*
- * vacuum_delete.c: deletes the files that are still planned, gives each its fate and records those
+ * delete.c: deletes the files that are still planned, gives each its fate and records those
  * that are gone. A file that cannot be deleted fails it, once the others have been tried.
  */
 lp_status lp_vacuum_delete(lp_vacuum *vacuum, lp_error *err);
 
-/* The rest is in vacuum_report.c. */
+/* The rest is in report.c. */
 
 typedef struct {
     int64_t files;

@@ -1,8 +1,8 @@
 /*
- * vacuum_plan.c: gathering what a sweep is planned from, and checking what a listing cannot show.
+ * plan.c: gathering what a sweep is planned from, and checking what a listing cannot show.
  */
 #include "base/units.h"
-#include "ops/vacuum.h"
+#include "ops/vacuum/run.h"
 #include "state/folder.h"
 #include "store/location.h"
 #include "table/neighbours.h"

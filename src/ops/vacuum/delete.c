@@ -1,5 +1,5 @@
 /*
- * vacuum_delete.c: the only place where a vacuum deletes.
+ * delete.c: the only place where a vacuum deletes.
  *
  * Kinds go one after the other, and the files of a kind in parallel batches. A batch that has begun
  * is finished and recorded, so after an interruption the report and the audit log are still exact.
@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/units.h"
-#include "ops/vacuum.h"
+#include "ops/vacuum/run.h"
 
 enum { BATCH_FILES = 250 };
 

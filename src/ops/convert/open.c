@@ -1,7 +1,7 @@
 /*
- * convert_open.c: the folder as a conversion needs it: at rest, and held against other runs.
+ * open.c: the folder as a conversion needs it: at rest, and held against other runs.
  */
-#include "ops/convert.h"
+#include "ops/convert/run.h"
 
 #include "store/location.h"
 #include "table/delta/unborn_log.h"

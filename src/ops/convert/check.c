@@ -1,10 +1,10 @@
 /*
- * convert_check.c: whether a table's readers will find in each file what the folder's did.
+ * check.c: whether a table's readers will find in each file what the folder's did.
  *
  * No file is rewritten, so a type is accepted only where the format's specification, or all of its
  * main readers, take the stored form for it.
  */
-#include "ops/convert.h"
+#include "ops/convert/run.h"
 
 #include "base/ascii.h"
 #include "parquet/fields.h"

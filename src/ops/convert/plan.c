@@ -1,7 +1,7 @@
 /*
- * convert_plan.c: the table that a folder becomes.
+ * plan.c: the table that a folder becomes.
  */
-#include "ops/convert.h"
+#include "ops/convert/run.h"
 
 #include "base/utf8.h"
 #include "store/location.h"
