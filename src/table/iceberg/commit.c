@@ -218,8 +218,11 @@ static lp_status search(committer *c)
 
 static lp_status attempt_until_settled(committer *c, lp_error *err)
 {
+    const lp_properties *properties = &c->table->metadata.properties;
     int64_t retries = 0;
-    LP_TRY(lp_properties_integer(&c->table->metadata.properties, LP_ICE_RETRIES, &retries, err));
+    int64_t wait_ms = LONGEST_WAIT_MS;
+    LP_TRY(lp_properties_integer(properties, LP_ICE_RETRIES, &retries, err));
+    LP_TRY(lp_properties_integer(properties, LP_ICE_LONGEST_WAIT, &wait_ms, err));
     for (;;) {
         bool was_sent = false;
         lp_status status = attempt(c, &was_sent, err);
@@ -232,10 +235,10 @@ static lp_status attempt_until_settled(committer *c, lp_error *err)
             return status;
         }
         if (c->result->attempts > LP_MAX(retries, LEAST_RETRIES)) {
-            lp_error_note(err, "gave up after %d attempts", c->result->attempts);
-            return status;
+            return lp_fail(err, LP_CONFLICT, "other writers won %d attempts in a row",
+                           c->result->attempts);
         }
-        lp_clock_back_off(c->result->attempts - 1, FIRST_WAIT_MS, LONGEST_WAIT_MS);
+        lp_clock_back_off(c->result->attempts - 1, FIRST_WAIT_MS, LP_MIN(wait_ms, LONGEST_WAIT_MS));
     }
 }
 

@@ -23,6 +23,7 @@ lp_status lp_ice_check_metadata(const lp_ice_metadata *metadata, lp_error *err)
     }
     int64_t number; /* settings that are needed later must not fail a finished rewrite */
     LP_TRY(lp_properties_integer(&metadata->properties, LP_ICE_RETRIES, &number, err));
+    LP_TRY(lp_properties_integer(&metadata->properties, LP_ICE_LONGEST_WAIT, &number, err));
     LP_TRY(lp_properties_size(&metadata->properties, LP_ICE_TARGET_FILE_SIZE, &number, err));
     return lp_ice_manifest_target_size(metadata, &number, err);
 }

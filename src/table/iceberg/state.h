@@ -8,6 +8,7 @@
 
 #define LP_ICE_TARGET_FILE_SIZE "write.target-file-size-bytes"
 #define LP_ICE_RETRIES "commit.retry.num-retries"
+#define LP_ICE_LONGEST_WAIT "commit.retry.max-wait-ms"
 
 typedef struct {
     lp_table base;

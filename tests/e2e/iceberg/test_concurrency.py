@@ -1,5 +1,6 @@
 """Other writers at work during a compaction."""
 
+import itertools
 import shutil
 import sys
 import threading
@@ -53,6 +54,20 @@ def test_appends_cost_a_retry_and_no_rewriting(lakepack, small_files, kind, faul
     assert len(faults.locations("upload")) == (only == "data")
     assert len(list((table.path / "metadata").glob("snap-*"))) == 2 + 6 + 1
     assert len(list((table.path / "metadata").glob("*.metadata.json"))) == 1 + 2 + 6 + 1
+
+
+@pytest.mark.slow
+def test_retries_end_and_leave_nothing_behind(lakepack, small_files, faults):
+    table = small_files(properties={"commit.retry.max-wait-ms": "1"})
+    idle, versions = layout.metadata_path(table), itertools.count(3)
+    faults.before("create", table.commit_pattern, times=None).run(
+        lambda: shutil.copy(idle, idle.with_name(f"v{next(versions)}.metadata.json"))
+    )
+    manifests = set(table.path.rglob("*.avro"))
+    said = lakepack("optimize", table, "--only", "data", faults=faults, expect=4).text
+    assert "101 attempts in a row" in said and len(faults.locations("upload")) == 1
+    assert not outputs_on_disk(faults) and set(table.path.rglob("*.avro")) == manifests
+    assert_same_rows(table.read(), batches(6))
 
 
 @pytest.mark.slow
