@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.capped import CappedLakepack  # noqa: E402
 from support.corpus import CORPUS  # noqa: E402
 from support.faults import Faults  # noqa: E402
 from support.program import Lakepack  # noqa: E402
@@ -40,6 +41,12 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def lakepack(tmp_path_factory):
     return Lakepack(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def capped(tmp_path_factory):
+    """As `lakepack`, with `memory_mb=` as its budget, which its resident size must respect."""
+    return CappedLakepack(tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture

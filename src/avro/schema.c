@@ -132,9 +132,12 @@ static lp_status parse_attributes(parser *p, const lp_json *json, const char *sp
 static lp_status parse_type(parser *p, const lp_json *json, const char *space, int depth,
                             const lp_avro_type **out)
 {
-    if (!json || depth > LP_AVRO_MAX_DEPTH) {
-        return lp_fail(p->err, LP_CORRUPT, "an Avro type is %s",
-                       json ? "nested too deeply" : "missing");
+    if (!json) {
+        return lp_fail(p->err, LP_CORRUPT, "an Avro type is missing");
+    }
+    if (depth > LP_AVRO_MAX_DEPTH) {
+        return lp_fail(p->err, LP_REFUSED, "an Avro type is nested more than %d deep",
+                       LP_AVRO_MAX_DEPTH);
     }
     if (json->kind == LP_JSON_STRING) {
         return parse_reference(p, json->text, space, out);

@@ -71,7 +71,8 @@ static lp_status read_file(const char *path, lp_arena *arena, lp_json **out, lp_
     }
     lp_status status = lp_buffer_check(&text, err);
     if (status == LP_OK && !feof(file)) {
-        status = lp_fail(err, LP_USAGE, "%s", ferror(file) ? strerror(errno) : "it is too large");
+        status = lp_fail(err, LP_USAGE, "%s",
+                         ferror(file) ? strerror(errno) : "it is too large: the limit is 1 MB");
     }
     fclose(file);
     if (status == LP_OK) {

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/limit.h"
 #include "base/utf8.h"
 #include "ops/call.h"
 
 enum { STATEMENTS, SCRIPT_FILE, FORMAT, FORCE, READ_ONLY };
-enum { JSON_FORMAT = LP_FORMAT_CSV + 1, READ_SIZE = 1 << 16 };
+enum { JSON_FORMAT = LP_FORMAT_CSV + 1, READ_SIZE = 1 << 16, LARGEST_SCRIPT = 16 * LP_MB };
 
 static const lp_parameter parameters[] = {
     [STATEMENTS] = {"statements", LP_PARAMETER_TEXT, "STATEMENTS",
@@ -129,8 +130,8 @@ static lp_status read_script(const char *path, lp_buffer *out, lp_error *err)
         return lp_fail(err, errno == ENOENT ? LP_NOT_FOUND : LP_IO, "cannot open %s: %s", path,
                        strerror(errno));
     }
-    for (uint8_t *room;
-         !feof(file) && !ferror(file) && (room = lp_buffer_reserve(out, READ_SIZE));) {
+    for (uint8_t *room; out->len <= LARGEST_SCRIPT && !feof(file) && !ferror(file) &&
+                        (room = lp_buffer_reserve(out, READ_SIZE));) {
         out->len += fread(room, 1, READ_SIZE, file);
     }
     const int failure = ferror(file) ? errno : 0;
@@ -141,6 +142,7 @@ static lp_status read_script(const char *path, lp_buffer *out, lp_error *err)
         return lp_fail(err, LP_IO, "cannot read %s: %s", path, strerror(failure));
     }
     LP_TRY(lp_buffer_check(out, err));
+    LP_TRY(lp_limit_check("the script", out->len, LARGEST_SCRIPT, err));
     decode_utf16(out);
     return lp_buffer_check(out, err);
 }

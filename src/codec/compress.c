@@ -10,10 +10,14 @@
 #include <snappy-c.h>
 #include <stdlib.h>
 #include <strings.h>
-#define ZSTD_STATIC_LINKING_ONLY /* for the name of one parameter */
+#define ZLIB_CONST
+#include <zlib.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for ZSTD_decompressBound, and the name of one parameter */
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/limit.h"
+#include "base/units.h"
 #include "codec/snappy_reader.h"
 
 /* ---- Names ---- */
@@ -219,6 +223,13 @@ lp_status lp_compress(lp_compression how, lp_cursor plain, lp_buffer *out, lp_er
 
 /* ---- Decompressing ---- */
 
+enum {
+    BEST_SNAPPY_RATIO = 32,        /* an element of three bytes gives at most 64 */
+    LARGEST_UNDOUBTED = 4 * LP_MB, /* a claim of more is checked before room is made for it */
+    LARGEST_GUESS = 128 * LP_MB,
+    LARGEST_UNSIZED = LP_GB,
+};
+
 typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED, OUT_OF_MEMORY } outcome;
 
 /* In each of these, `*size` is the room at `out` on entry, and the bytes produced on return. */
@@ -238,10 +249,10 @@ static outcome unpack_zstd(lp_cursor packed, uint8_t *out, size_t *size)
 
 static outcome unpack_snappy(lp_cursor packed, uint8_t *out, size_t *size)
 {
-    enum { BEST_RATIO = 32 }; /* an element of three bytes gives at most 64 */
     uint64_t length;
     lp_error ignored;
-    if (lp_cursor_varint(&packed, &length, &ignored) != LP_OK || length / BEST_RATIO > packed.len) {
+    if (lp_cursor_varint(&packed, &length, &ignored) != LP_OK ||
+        length / BEST_SNAPPY_RATIO > packed.len) {
         return DAMAGED;
     }
     if (length > *size) {
@@ -376,14 +387,55 @@ static lp_status report(outcome result, lp_codec codec, lp_error *err)
     return lp_fail(err, LP_CORRUPT, "damaged %s data", lp_codec_name(codec));
 }
 
+static lp_status lack_room(size_t size, lp_error *err)
+{
+    char text[LP_UNIT_TEXT_SIZE];
+    lp_error_set_no_memory(err);
+    lp_error_note(err, "decompressing to %s", lp_format_size((int64_t)size, text));
+    return LP_NO_MEMORY;
+}
+
+/* The most that `packed` can decompress to, told without decompressing it. */
+static uint64_t unpacked_bound(lp_codec codec, lp_cursor packed)
+{
+    enum { BEST_LZ4_RATIO = 255, BEST_DEFLATE_RATIO = 1032 };
+    switch (codec) {
+    case LP_CODEC_NONE:
+        return packed.len;
+    case LP_CODEC_SNAPPY: {
+        uint64_t length;
+        const bool has_length = lp_cursor_varint(&packed, &length, &(lp_error){0}) == LP_OK;
+        return has_length && length / BEST_SNAPPY_RATIO <= packed.len ? length : 0;
+    }
+    case LP_CODEC_ZSTD: {
+        const uint64_t bound = ZSTD_decompressBound(packed.data, packed.len);
+        return bound == ZSTD_CONTENTSIZE_ERROR ? 0 : bound;
+    }
+    case LP_CODEC_GZIP:
+    case LP_CODEC_DEFLATE:
+        return packed.len * BEST_DEFLATE_RATIO;
+    case LP_CODEC_LZ4_HADOOP:
+    case LP_CODEC_LZ4_RAW:
+        return packed.len * BEST_LZ4_RATIO;
+    default:
+        return UINT64_MAX; /* a dozen bytes of brotli give 16 MB */
+    }
+}
+
 lp_status lp_decompress(lp_codec codec, lp_cursor packed, size_t size, lp_buffer *out,
                         lp_error *err)
 {
     if (codec == LP_CODEC_LZO) {
         return lp_fail(err, LP_REFUSED, "the codec LZO is not supported");
     }
+    if (size > LARGEST_UNDOUBTED && size > unpacked_bound(codec, packed)) {
+        return lp_fail(err, LP_CORRUPT, "damaged %s data: %zu bytes cannot hold %zu",
+                       lp_codec_name(codec), packed.len, size);
+    }
     uint8_t *start = lp_buffer_reserve(out, size);
-    LP_TRY_ALLOC(start, err);
+    if (!start) {
+        return lack_room(size, err);
+    }
     if (size == 0 && packed.len == 0) {
         return LP_OK;
     }
@@ -401,7 +453,9 @@ lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, l
                                lp_error *err)
 {
     uint8_t *start = lp_buffer_reserve(out, limit);
-    LP_TRY_ALLOC(start, err);
+    if (!start) {
+        return lack_room(limit, err);
+    }
     size_t size = limit;
     const outcome result = unpack(codec, packed, start, &size);
     if (result != UNPACKED) {
@@ -411,9 +465,43 @@ lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, l
     return LP_OK;
 }
 
+/* Counts a stream's bytes without keeping them, until it ends, breaks or passes the limit. */
+static lp_status measure_deflate(bool gzip, lp_cursor packed, uint64_t *size, lp_error *err)
+{
+    enum { GZIP_WRAPPER = 16 };
+    z_stream stream = {.next_in = packed.data, .avail_in = (uInt)LP_MIN(packed.len, UINT_MAX)};
+    LP_TRY_ALLOC(inflateInit2(&stream, gzip ? MAX_WBITS + GZIP_WRAPPER : -MAX_WBITS) == Z_OK, err);
+    uint8_t scratch[64 * LP_KB];
+    *size = 0;
+    for (int result = Z_OK; result == Z_OK && *size <= LARGEST_UNSIZED;) {
+        stream.next_out = scratch;
+        stream.avail_out = sizeof scratch;
+        result = inflate(&stream, Z_NO_FLUSH);
+        *size += sizeof scratch - stream.avail_out;
+        if (result == Z_STREAM_END && gzip && stream.avail_in > 0) {
+            result = inflateReset(&stream);
+        }
+    }
+    inflateEnd(&stream);
+    return LP_OK;
+}
+
+static lp_status decompress_measured(lp_codec codec, lp_cursor packed, lp_buffer *out,
+                                     lp_error *err)
+{
+    uint64_t size = unpacked_bound(codec, packed);
+    if (codec == LP_CODEC_GZIP || codec == LP_CODEC_DEFLATE) {
+        LP_TRY(measure_deflate(codec == LP_CODEC_GZIP, packed, &size, err));
+    }
+    LP_TRY(lp_limit_check("the decompressed metadata", size, LARGEST_UNSIZED, err));
+    return lp_decompress_within(codec, packed, size, out, err);
+}
+
+/* Guessing the size is quickest. But a few kilobytes can fill any memory, so guesses stay small. */
 lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out, lp_error *err)
 {
-    for (size_t room = packed.len * 8 + 4096;; room *= 4) {
+    const size_t affordable = LP_MIN(lp_memory_available() / 4, LARGEST_GUESS);
+    for (size_t room = packed.len * 8 + 4096; room <= affordable; room *= 4) {
         uint8_t *start = lp_buffer_reserve(out, room);
         LP_TRY_ALLOC(start, err);
         size_t size = out->capacity - out->len;
@@ -426,4 +514,5 @@ lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out
             return report(result, codec, err);
         }
     }
+    return decompress_measured(codec, packed, out, err);
 }

@@ -49,7 +49,8 @@ lp_status lp_decompress(lp_codec codec, lp_cursor packed, size_t size, lp_buffer
 lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, lp_buffer *out,
                                lp_error *err);
 
-/* For streams whose size is not recorded: none, snappy, gzip, deflate and zstd. */
+/* For streams whose size is not recorded: none, snappy, gzip, deflate and zstd. Refused past 1 GB.
+ */
 lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out, lp_error *err);
 
 /*

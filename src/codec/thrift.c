@@ -1,6 +1,6 @@
 #include "codec/thrift.h"
 
-enum { DEEPEST_SKIP = 64, LONG_LIST = 15 };
+enum { LONG_LIST = 15 };
 
 void lp_thrift_reject(lp_thrift_reader *in)
 {
@@ -146,7 +146,8 @@ static inline void skip_item(lp_thrift_reader *in, lp_thrift_type type, int dept
 
 static void skip_container(lp_thrift_reader *in, lp_thrift_type type, int depth)
 {
-    if (!expect(in, depth <= DEEPEST_SKIP)) {
+    if (!expect(in, depth <= LP_THRIFT_MAX_DEPTH)) {
+        in->too_deep = true;
         return;
     }
     if (type == LP_THRIFT_STRUCT) {

@@ -30,9 +30,12 @@ typedef enum {
     LP_THRIFT_UUID,
 } lp_thrift_type;
 
+enum { LP_THRIFT_MAX_DEPTH = 64 }; /* of a value that is skipped */
+
 typedef struct {
     lp_cursor rest;
     bool malformed;
+    bool too_deep; /* why it is malformed */
 } lp_thrift_reader;
 
 typedef struct {
@@ -58,6 +61,10 @@ void lp_thrift_reject(lp_thrift_reader *in);
 
 static inline lp_status lp_thrift_check(const lp_thrift_reader *in, const char *what, lp_error *err)
 {
+    if (in->too_deep) {
+        return lp_fail(err, LP_CORRUPT, "damaged %s: it is nested more than %d deep", what,
+                       LP_THRIFT_MAX_DEPTH);
+    }
     return in->malformed ? lp_fail(err, LP_CORRUPT, "damaged %s", what) : LP_OK;
 }
 

@@ -21,6 +21,20 @@ static lp_status fail_at(const yaml_node_t *node, const char *problem, lp_error 
     return lp_fail(err, LP_USAGE, "line %zu: %s", node->start_mark.line + 1, problem);
 }
 
+static lp_status check_extent(yaml_mark_t place, int depth, size_t nodes, lp_error *err)
+{
+    if (depth > MOST_DEPTH) {
+        return lp_fail(err, LP_USAGE,
+                       "line %zu: the settings are nested too deeply: the limit is %d levels",
+                       place.line + 1, MOST_DEPTH);
+    }
+    if (nodes > MOST_NODES) {
+        return lp_fail(err, LP_USAGE, "line %zu: the settings have more than %d values",
+                       place.line + 1, MOST_NODES);
+    }
+    return LP_OK;
+}
+
 /* Adds what `into` lacks from a map, or from a list of maps. */
 static void merge(lp_arena *arena, lp_json *into, const lp_json *from)
 {
@@ -69,9 +83,7 @@ static lp_status convert_map(converter *c, const yaml_node_t *node, int depth, l
 static lp_status convert(converter *c, int index, int depth, lp_json **out, lp_error *err)
 {
     const yaml_node_t *node = yaml_document_get_node(c->document, index);
-    if (depth > MOST_DEPTH || ++c->nodes > MOST_NODES) {
-        return fail_at(node, "the settings are nested too deeply, or are too many", err);
-    }
+    LP_TRY(check_extent(node->start_mark, depth, ++c->nodes, err));
     if (node->type == YAML_SCALAR_NODE) {
         const lp_cursor text = lp_cursor_of(node->data.scalar.value, node->data.scalar.length);
         LP_TRY_ALLOC(*out = lp_json_string(c->arena, text), err);
@@ -139,6 +151,32 @@ static lp_status read_documents(yaml_parser_t *parser, lp_cursor text, lp_arena 
     return status;
 }
 
+/*
+ * libyaml loads a document outside our budget, in a time that grows with the square of its depth;
+ * so it is first walked as events. Faults of syntax are left for the loading to report.
+ */
+static lp_status check_events(lp_cursor text, lp_error *err)
+{
+    yaml_parser_t parser;
+    LP_TRY_ALLOC(yaml_parser_initialize(&parser), err);
+    yaml_parser_set_input_string(&parser, text.data, text.len);
+    lp_status status = LP_OK;
+    int depth = 0;
+    size_t nodes = 0;
+    yaml_event_t event;
+    while (status == LP_OK && yaml_parser_parse(&parser, &event) && event.type != YAML_NO_EVENT) {
+        const yaml_event_type_t type = event.type;
+        const bool opens = type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
+        if (opens || type == YAML_SCALAR_EVENT || type == YAML_ALIAS_EVENT) {
+            status = check_extent(event.start_mark, depth, ++nodes, err);
+        }
+        depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    return status;
+}
+
 static lp_status to_utf8(lp_cursor *text, lp_arena *arena, lp_error *err)
 {
     if (lp_utf8_is_valid(*text)) {
@@ -175,6 +213,7 @@ lp_status lp_yaml_parse(lp_cursor text, lp_arena *arena, lp_json **out, lp_error
     if (text.len == 0) {
         return LP_OK;
     }
+    LP_TRY(check_events(text, err));
     yaml_parser_t parser;
     LP_TRY_ALLOC(yaml_parser_initialize(&parser), err);
     yaml_parser_set_input_string(&parser, text.data, text.len);

@@ -151,7 +151,8 @@ static lp_status translate(translator *self, const lp_pq_node *node, bool is_ele
                            const char *name, lp_field *out)
 {
     if (self->depth == LP_MAX_NESTING) {
-        return lp_fail(self->err, LP_REFUSED, "columns are nested too deeply");
+        return lp_fail(self->err, LP_REFUSED, "columns are nested more than %d deep",
+                       LP_MAX_NESTING);
     }
     *out = (lp_field){.name = name,
                       .stored_name = name,

@@ -1,11 +1,13 @@
 #include "parquet/file.h"
 
+#include "base/limit.h"
 #include "parquet/read_ahead.h"
 
 enum {
     MAGIC_SIZE = 4,
     TRAILER_SIZE = 8, /* the footer's length, and the magic */
     FOOTER_GUESS = 64 * 1024,
+    LARGEST_FOOTER = 256 * LP_MB,
 };
 
 static lp_status read_trailer(const lp_pq_file *file, size_t *footer_size, lp_error *err)
@@ -26,7 +28,7 @@ static lp_status read_trailer(const lp_pq_file *file, size_t *footer_size, lp_er
     if ((int64_t)*footer_size > file->size - MAGIC_SIZE - TRAILER_SIZE) {
         return lp_fail(err, LP_CORRUPT, "damaged footer: it is longer than the file");
     }
-    return LP_OK;
+    return lp_limit_check("the Parquet footer", *footer_size, LARGEST_FOOTER, err);
 }
 
 static lp_status read_footer(lp_pq_file *file, lp_error *err)

@@ -2,7 +2,7 @@
 
 #include "parquet/schema_thrift.h"
 
-enum { MAGIC_SIZE = 4 };
+enum { MAGIC_SIZE = 4, MOST_ROW_GROUPS = 1000 * 1000 };
 
 typedef struct {
     lp_thrift_reader in;
@@ -159,6 +159,10 @@ static lp_status decode_row_groups(decoder *self, lp_thrift_type type)
 {
     lp_thrift_reader *in = &self->in;
     const size_t count = lp_thrift_struct_list(in, type);
+    if (count > MOST_ROW_GROUPS) {
+        return lp_fail(self->err, LP_REFUSED, "the file has more than %d row groups",
+                       MOST_ROW_GROUPS);
+    }
     lp_pq_row_group *groups = LP_NEW(self->arena, lp_pq_row_group, count);
     LP_TRY_ALLOC(groups, self->err);
     for (size_t i = 0; i < count; i++) {

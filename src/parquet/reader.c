@@ -9,6 +9,7 @@ enum {
     LONGEST_REMOTE_FETCH = 8 * FETCH_SIZE,
     HEADER_GUESS = 1024,
     LARGEST_HEADER = 64 * 1024 * 1024, /* old writers put whole values in a page's statistics */
+    MOST_PAGE_ENTRIES = 1 << 28,       /* a few bytes of runs can claim any number */
 };
 
 struct lp_pq_reader {
@@ -121,7 +122,9 @@ static lp_status peek_header(lp_pq_reader *reader, lp_pq_page_header *header, si
             return LP_OK;
         }
     }
-    return lp_fail(err, LP_CORRUPT, "damaged page header at byte %" PRId64, reader->position);
+    return lp_fail(err, LP_CORRUPT, "damaged page header at byte %" PRId64 "%s", reader->position,
+                   reader->window.len < LARGEST_HEADER ? ""
+                                                       : ", or one larger than the limit of 64 MB");
 }
 
 /* The page's body is valid until the next fetch. */
@@ -171,6 +174,9 @@ static lp_status take_data_page(lp_pq_reader *reader, lp_pq_page *page, lp_error
     } while (!is_data_page(&page->header) || page->header.entries == 0);
     if ((int64_t)page->header.entries > reader->entries_left) {
         return lp_fail(err, LP_CORRUPT, "the pages hold more values than the footer says");
+    }
+    if (page->header.entries > MOST_PAGE_ENTRIES) {
+        return lp_fail(err, LP_REFUSED, "a page has more than %d values", MOST_PAGE_ENTRIES);
     }
     reader->entries_left -= (int64_t)page->header.entries;
     return LP_OK;

@@ -12,7 +12,7 @@ static lp_status place(lp_pq_node *node, const lp_pq_node *parent, size_t *leave
     node->repetition_level = 0;
     if (parent) {
         if (parent->definition_level == UINT8_MAX) {
-            return lp_fail(err, LP_REFUSED, "columns are nested too deeply");
+            return lp_fail(err, LP_REFUSED, "columns are nested more than %d deep", LP_MAX_NESTING);
         }
         node->definition_level = parent->definition_level + (node->repetition != LP_PQ_REQUIRED);
         node->repetition_level = parent->repetition_level + (node->repetition == LP_PQ_REPEATED);

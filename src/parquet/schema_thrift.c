@@ -1,5 +1,7 @@
 #include "parquet/schema_thrift.h"
 
+#include "model/facts.h"
+
 enum {
     DEEPEST_NODE = 2 * LP_MAX_NESTING + 2,
     NO_CONVERTED_TYPE = -1,
@@ -209,6 +211,9 @@ lp_status lp_pq_schema_decode(lp_thrift_reader *in, lp_thrift_type type, lp_aren
     const size_t count = lp_thrift_struct_list(in, type);
     if (count == 0) {
         return lp_fail(err, LP_CORRUPT, "damaged schema");
+    }
+    if (count - 1 > LP_MAX_FILE_FIELDS) {
+        return lp_fail(err, LP_REFUSED, "the file has more than %d fields", LP_MAX_FILE_FIELDS);
     }
     decoder self = {.in = in, .arena = arena, .unclaimed = count - 1};
     lp_pq_node *root = LP_NEW(arena, lp_pq_node, 1);

@@ -1,7 +1,11 @@
 #include "rewrite/deletes.h"
 
+#include "base/limit.h"
 #include "codec/deletion_vector.h"
 #include "rewrite/delete_index.h"
+
+#define LARGEST_VECTOR (256 * LP_MB) /* a bit for each of two billion rows */
+#define MOST_ROWS (INT64_C(1) << 36) /* of a file that has deletes: each takes a bit of memory */
 
 const char *lp_deletes_obstacle(const lp_data_file *file)
 {
@@ -50,6 +54,7 @@ static lp_status mark_vector(lp_store *store, const lp_delete_file *file,
         if (file->offset < 0 || file->length < 0) {
             return lp_fail(err, LP_CORRUPT, "its place in the file is negative");
         }
+        LP_TRY(lp_limit_check("the deletion vector", (uint64_t)file->length, LARGEST_VECTOR, err));
         int64_t size;
         LP_TRY(store->ops->read(store, file->location, file->offset, (size_t)file->length, stored,
                                 &size, err));
@@ -136,6 +141,10 @@ static lp_status resolve(const lp_delete_reader *reader, const lp_file_list *fil
             return lp_fail(err, LP_REFUSED, "cannot read %s: %s", target.entry->location, obstacle);
         }
         LP_TRY(lp_count_rows(reader->store, target.entry, &target.rows, err));
+        if (target.rows > MOST_ROWS) {
+            return lp_fail(err, LP_REFUSED, "%s has deletes, and more than %" PRId64 " rows",
+                           target.entry->location, MOST_ROWS);
+        }
         LP_TRY_ALLOC(target.bits = LP_NEW(arena, uint64_t, (size_t)target.rows / 64 + 1), err);
         LP_TRY(add_target(&index, target, seen, scratch, err));
         out[i].bits = target.bits;

@@ -6,11 +6,13 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "base/limit.h"
 #include "base/version.h"
 #include "store/authorities.h"
 #include "store/url.h"
 
 enum { RECEIVE_BUFFER = 128 << 10, SEND_BUFFER = 256 << 10, CANCELLED_SILENCE_MS = 900 };
+enum { LARGEST_HEADERS = 256 * LP_KB };
 
 typedef struct {
     CURL *curl;
@@ -18,10 +20,13 @@ typedef struct {
     lp_context *context;
     lp_http_call *call;
     lp_buffer *body; /* chosen when its first bytes come */
+    size_t header_size;
+    size_t body_size;
     int sendings;
     curl_off_t bytes_moved;
     double moved_at;
     lp_status stopped_for; /* by one of our callbacks */
+    lp_error *err;         /* says why, when stopped for LP_REFUSED */
     char detail[CURL_ERROR_SIZE];
 } transfer;
 
@@ -48,11 +53,27 @@ void lp_http_connection_close(lp_http_connection *connection)
     lp_free(connection);
 }
 
+static bool is_within(transfer *self, const char *what, uint64_t size, int64_t limit)
+{
+    self->stopped_for = lp_limit_check(what, size, limit, self->err);
+    return self->stopped_for == LP_OK;
+}
+
+static bool admits_body(transfer *self, uint64_t size)
+{
+    const bool is_file = self->body == self->call->sink;
+    return is_within(self, "the reply", size, is_file ? LP_LARGEST_WHOLE_FILE : LP_LARGEST_REPLY);
+}
+
 static size_t take_header(char *line, size_t size, size_t length, void *argument)
 {
     (void)size;
     transfer *self = argument;
     lp_http_call *call = self->call;
+    self->header_size += length;
+    if (!is_within(self, "the reply's header", self->header_size, LARGEST_HEADERS)) {
+        return 0;
+    }
     const char *colon = memchr(line, ':', length);
     if (!colon) {
         return length;
@@ -88,8 +109,15 @@ static size_t take_body(char *bytes, size_t size, size_t length, void *argument)
         curl_off_t announced = 0;
         curl_easy_getinfo(self->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
         if (announced > 0) {
+            if (!admits_body(self, (uint64_t)announced)) {
+                return 0;
+            }
             lp_buffer_reserve(self->body, (size_t)announced);
         }
+    }
+    self->body_size += length;
+    if (!admits_body(self, self->body_size)) {
+        return 0;
     }
     lp_buffer_append(self->body, bytes, length);
     if (self->body->failed) {
@@ -252,6 +280,8 @@ static const char *describe_fault(CURLcode code, const char *detail, bool *is_ho
          "certificate goes in the setting ca-file, or a catalog's ssl.cabundle"},
         {CURLE_SSL_CACERT_BADFILE, true, "the file of trusted certificates cannot be read"},
         {CURLE_SSL_CERTPROBLEM, true, "the client's certificate or key cannot be read"},
+        {CURLE_OUT_OF_MEMORY, true,
+         "a header line is larger than the limit of 100 KB, or the system is out of memory"},
         {CURLE_URL_MALFORMAT, true, "the URL is malformed"},
         {CURLE_UNSUPPORTED_PROTOCOL, true, "it speaks neither http nor https"},
     };
@@ -267,13 +297,19 @@ static const char *describe_fault(CURLcode code, const char *detail, bool *is_ho
 static lp_status explain(const transfer *self, CURLcode code, lp_http_failure *failure,
                          lp_error *err)
 {
-    if (self->stopped_for == LP_NO_MEMORY || code == CURLE_OUT_OF_MEMORY) {
-        return lp_no_memory(err);
-    }
     if (self->stopped_for == LP_CANCELLED) {
         return lp_fail(err, LP_CANCELLED, "interrupted");
     }
     const lp_url url = lp_url_split(lp_buffer_string(&self->call->url));
+    if (self->stopped_for == LP_NO_MEMORY) {
+        lp_error_set_no_memory(err);
+    }
+    if (self->stopped_for == LP_NO_MEMORY || self->stopped_for == LP_REFUSED) {
+        lp_error_note(err, "receiving from %.*s", (int)url.host.len, (const char *)url.host.data);
+        failure->is_hopeless = true;
+        /* Not LP_REFUSED, which promises that the request changed nothing. */
+        return self->stopped_for == LP_REFUSED ? LP_IO : LP_NO_MEMORY;
+    }
     const char *cause = self->stopped_for == LP_IO
                             ? "the request timed out"
                             : describe_fault(code, self->detail, &failure->is_hopeless);
@@ -308,7 +344,7 @@ lp_status lp_http_transfer(lp_http_connection *connection, const lp_http_options
                            lp_error *err)
 {
     transfer self = {
-        .curl = connection->curl, .options = options, .context = context, .call = call};
+        .curl = connection->curl, .options = options, .context = context, .call = call, .err = err};
     struct curl_slist *headers = NULL;
     lp_status status = list_headers(call, &headers, err);
     if (status == LP_OK) {

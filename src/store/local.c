@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/limit.h"
 #include "store/local_internal.h"
 #include "store/location.h"
 
@@ -85,6 +86,7 @@ static lp_status read_range(int file, const char *location, int64_t offset, size
     const int64_t size = info.st_size;
     const int64_t available = size - LP_MIN(LP_MAX(offset, 0), size);
     length = LP_MIN(length, (size_t)available);
+    LP_TRY(lp_limit_check(location, length, LP_LARGEST_WHOLE_FILE, err));
     if (object_size) {
         *object_size = size;
     }

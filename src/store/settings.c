@@ -36,7 +36,9 @@ static lp_status read_all(FILE *file, const char *path, lp_buffer *out, lp_error
         }
         LP_TRY(lp_buffer_check(out, err));
         if (out->len > MAX_FILE_SIZE) {
-            return lp_fail(err, LP_IO, "cannot read %s: it is too large for a setting", path);
+            return lp_fail(err, LP_IO,
+                           "cannot read %s: it is too large for a setting, whose limit is 4 MB",
+                           path);
         }
     }
     return LP_OK;

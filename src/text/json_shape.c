@@ -19,7 +19,10 @@ bool lp_json_shape_accept(lp_json_shape *shape, lp_json_shape_kind kind)
 static lp_status new_shape(lp_json_shape_tree *tree, lp_json_shape **out, lp_error *err)
 {
     if (tree->count++ == LP_MAX_FILE_FIELDS || tree->key_bytes > MOST_KEY_BYTES) {
-        return lp_fail(err, LP_REFUSED, "the rows have too many different keys to be columns");
+        return lp_fail(err, LP_REFUSED,
+                       "the rows have too many different keys to be columns: the limit is %d, or "
+                       "32 MB of names",
+                       LP_MAX_FILE_FIELDS);
     }
     LP_TRY_ALLOC(*out = LP_NEW(&tree->arena, lp_json_shape, 1), err);
     return LP_OK;

@@ -8,6 +8,7 @@
 
 #include "base/ascii.h"
 #include "base/clock.h"
+#include "base/limit.h"
 
 enum { CONNECT_TIMEOUT_MS = 10000, READ_SIZE = 256 * 1024, ASK_ATTEMPTS = 3 };
 
@@ -137,12 +138,21 @@ static lp_status receive(lp_hive_client *client, lp_buffer *message, int *kind, 
                          lp_error *err)
 {
     lp_wire_fit fit = LP_WIRE_SHORT;
-    while (fit == LP_WIRE_SHORT) {
+    while (fit == LP_WIRE_SHORT && message->len <= LP_LARGEST_REPLY) {
         LP_TRY(receive_more(client, message, err));
         fit = parse_message(lp_buffer_bytes(message), kind, body);
     }
+    const char *label = client->catalog->base.label;
+    if (fit == LP_WIRE_SHORT || fit == LP_WIRE_TOO_LARGE) {
+        lp_limit_report("the reply", LP_LARGEST_REPLY, err);
+        lp_error_note(err, "receiving from %s", label);
+        return LP_CORRUPT;
+    }
+    if (fit == LP_WIRE_TOO_DEEP) {
+        return lp_fail(err, LP_CORRUPT, "the reply of %s is nested more than %d deep", label,
+                       LP_WIRE_MAX_DEPTH);
+    }
     if (fit == LP_WIRE_MALFORMED) {
-        const char *label = client->catalog->base.label;
         return message->data[0] == SASL_BAD || message->data[0] == SASL_ERROR
                    ? lp_fail(err, LP_REFUSED, "cannot use %s: %s", label, lp_hive_kerberos_refusal)
                    : lp_fail(

@@ -1,8 +1,9 @@
 #include "catalog/hive/wire.h"
 
 #include "base/ascii.h"
+#include "base/limit.h"
 
-enum { MOST_DEPTH = 32, FIELD_HEADER = 3, LIST_HEADER = 5, MAP_HEADER = 6, LENGTH_SIZE = 4 };
+enum { FIELD_HEADER = 3, LIST_HEADER = 5, MAP_HEADER = 6, LENGTH_SIZE = 4 };
 
 static uint64_t load(const uint8_t *bytes, size_t size)
 {
@@ -24,7 +25,7 @@ static size_t size_of(uint8_t type)
 static lp_wire_fit skip_bytes(lp_cursor *in, uint64_t count)
 {
     if (count > in->len) {
-        return LP_WIRE_SHORT;
+        return count > LP_LARGEST_REPLY ? LP_WIRE_TOO_LARGE : LP_WIRE_SHORT;
     }
     lp_cursor_skip(in, (size_t)count);
     return LP_WIRE_WHOLE;
@@ -49,6 +50,9 @@ static lp_wire_fit skip_items(lp_cursor *in, size_t type_count, int depth)
     const uint8_t *header = in->data;
     lp_wire_fit fit = skip_bytes(in, type_count + LENGTH_SIZE);
     const uint64_t count = fit == LP_WIRE_WHOLE ? load(header + type_count, LENGTH_SIZE) : 0;
+    if (count > LP_LARGEST_REPLY) {
+        return LP_WIRE_TOO_LARGE;
+    }
     for (uint64_t i = 0; fit == LP_WIRE_WHOLE && i < count * type_count; i++) {
         fit = skip(in, header[i % type_count], depth + 1);
     }
@@ -57,8 +61,8 @@ static lp_wire_fit skip_items(lp_cursor *in, size_t type_count, int depth)
 
 static lp_wire_fit skip(lp_cursor *in, uint8_t type, int depth)
 {
-    if (depth > MOST_DEPTH) {
-        return LP_WIRE_MALFORMED;
+    if (depth > LP_WIRE_MAX_DEPTH) {
+        return LP_WIRE_TOO_DEEP;
     }
     switch (type) {
     case LP_WIRE_STRING:

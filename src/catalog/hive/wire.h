@@ -30,7 +30,15 @@ typedef struct {
     lp_cursor bytes;
 } lp_wire_value;
 
-typedef enum { LP_WIRE_WHOLE, LP_WIRE_SHORT, LP_WIRE_MALFORMED } lp_wire_fit;
+enum { LP_WIRE_MAX_DEPTH = 32 };
+
+typedef enum {
+    LP_WIRE_WHOLE,
+    LP_WIRE_SHORT,
+    LP_WIRE_MALFORMED,
+    LP_WIRE_TOO_LARGE, /* it announces more than any reply may hold */
+    LP_WIRE_TOO_DEEP,
+} lp_wire_fit;
 
 /* Splits off one value. */
 lp_wire_fit lp_wire_take(lp_cursor *in, uint8_t type, lp_wire_value *out);

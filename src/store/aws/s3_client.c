@@ -229,6 +229,16 @@ static lp_status explain(const lp_s3_request *request, lp_http_call *call, lp_er
     if (code[0]) {
         return lp_fail(err, LP_IO, "the server answered %d %s: %s", call->status, code, message);
     }
+    lp_xml *root;
+    lp_error flaw;
+    if (lp_http_succeeded(call) && call->reply.len > 0 &&
+        lp_xml_parse(lp_cursor_trim(lp_buffer_bytes(&call->reply)), &call->arena, &root, &flaw) !=
+            LP_OK) {
+        return lp_fail(err, LP_IO,
+                       "the server answered %d, and not as S3 does; check s3.endpoint or "
+                       "AWS_ENDPOINT_URL (%s)",
+                       call->status, flaw.message);
+    }
     return lp_fail(err, LP_IO, "the server answered %d%s", call->status,
                    call->status >= 500 || call->status == 429
                        ? ""

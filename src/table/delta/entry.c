@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/limit.h"
 #include "parquet/records.h"
 #include "store/location.h"
 #include "table/delta/outline.h"
@@ -104,6 +105,8 @@ static lp_status stream_parquet(lp_store *store, const lp_delta_log_file *file,
 static lp_status stream_json(lp_store *store, const lp_delta_log_file *file, action_stream *stream,
                              lp_error *err)
 {
+    LP_TRY(lp_limit_check(file->location, (uint64_t)LP_MAX(file->size, 0), LP_LARGEST_WHOLE_FILE,
+                          err));
     lp_buffer text = {0};
     lp_arena scratch = {0};
     if (stream->outline_arena) { /* it appends a newline, which must not move megabytes */
