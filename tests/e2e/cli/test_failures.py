@@ -1,5 +1,6 @@
 """What optimize commits, deletes and says when something goes wrong."""
 
+import pyarrow as pa
 import pytest
 
 from e2e.cli.helpers import batches, data_on_disk, drop_day, files_by_day
@@ -37,6 +38,17 @@ def test_a_damaged_input_is_named_and_nothing_is_committed(lakepack, daily, dama
         result = lakepack("optimize", daily, expect=1)
     assert path.name in result["error"]["message"] and path.name in result.stderr
     assert statuses(result) == ["abandoned", "abandoned"] and not result["changed"]
+
+
+def test_rows_that_do_not_add_up_stop_the_commit(lakepack, new_table):
+    rows = pa.table({"id": range(10)})
+    table = new_table("delta").create(rows.schema)
+    table.add_files([rows])
+    miscounted = table.write_file(rows)
+    table.commit({"add": table.add_action(miscounted) | {"stats": '{"numRecords": 11}'}})
+    with table.unchanged():
+        said = lakepack("optimize", table, "--all", expect=1).stderr
+    assert f"{miscounted.name} holds 10 rows, but the table says 11" in said
 
 
 def test_commit_every_commits_in_batches(lakepack, daily):

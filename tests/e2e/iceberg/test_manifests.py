@@ -10,7 +10,7 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
 from e2e.iceberg import layout, row_deletes
-from e2e.iceberg.samples import SCHEMA, batch, batches, without
+from e2e.iceberg.samples import SCHEMA, batch, batches, rows_with, without
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
 
@@ -113,6 +113,57 @@ def test_manifests_fill_to_the_target_in_order_of_partition(lakepack, new_table)
     assert all(target <= length < 1.5 * target for _, _, length in spans[:-1])
     with table.unchanged():
         lakepack("optimize", table, *ONLY_MANIFESTS)
+
+
+@pytest.mark.slow
+def test_a_hundred_thousand_partitions_are_regrouped_in_little_memory(capped, new_table):
+    count, parts = 100_000, 10
+    table = new_table("iceberg-hint").create(SCHEMA, ["id"])
+    for first in range(parts):
+        add_entries(table, [first])
+
+    def multiply(_, entries):
+        [entry] = entries
+        file = entry["data_file"] | {"lower_bounds": None}
+        entries[:] = (
+            entry | {"data_file": file | {"file_path": f"/{n}.parquet", "partition": {"id": n}}}
+            for n in range(file["partition"]["id"], count, parts)
+        )
+
+    def multiply_each(_, manifests):
+        for manifest in manifests:
+            layout.rewrite_avro(manifest["manifest_path"], multiply)
+            manifest["manifest_length"] = local_path(manifest["manifest_path"]).stat().st_size
+            manifest["added_files_count"] = manifest["added_rows_count"] = count // parts
+            manifest["partitions"][0]["upper_bound"] = count.to_bytes(8, "little")
+
+    layout.rewrite_avro(layout.snapshot(table)["manifest-list"], multiply_each)
+
+    result = capped("optimize", table, *ONLY_MANIFESTS, memory_mb=48)["metadata"]
+
+    assert result["files_removed"] == parts and result["files_added"] == 1
+    assert sorted(entry["partition"]["id"] for entry in layout.live_data(table)) == [*range(count)]
+
+
+def test_equal_values_under_two_specs_stay_in_manifests_of_their_own(lakepack, new_table):
+    table = new_table("iceberg-hint").create(SCHEMA, ["region"])
+    for region in (None, "null", "note 7"):
+        table.append(rows_with([7], region))
+    with table.open().update_spec() as spec:
+        spec.remove_field("region")
+        spec.add_identity("note")
+    for _ in range(3):
+        table.append(rows_with([7]))
+    before, rows = facts(table), table.read()
+
+    lakepack("optimize", table, *ONLY_MANIFESTS)
+
+    layout.check_our_snapshot(table)
+    sizes = [(m["partition_spec_id"], m["existing_files_count"]) for m in layout.manifests(table)]
+    assert sorted(sizes) == [(0, 3), (1, 3)] and facts(table) == before
+    assert_same_rows(table.read(), rows)
+    for where in ("region is null", "region = 'null'", "region = 'note 7'"):
+        assert table.read(where).num_rows == 1
 
 
 def test_full_manifests_are_regrouped_when_each_has_every_partition(lakepack, new_table):

@@ -58,7 +58,8 @@ def test_nan_is_counted_and_bounds_nothing(compacted):
     assert bounds(entry, 2) == (struct.pack("<d", -0.0), struct.pack("<d", 0.0))
     assert bounds(entry, 3) == (None, None)
     assert layout.metric(entry, "nan_value_counts") == {1: 3, 2: 1, 3: 5}
-    for where, count in [(EqualTo("x", 1.5), 1), (EqualTo("x", inf), 1), (IsNaN("nans"), 5)]:
+    filters = [(EqualTo("x", value), 1) for value in (1.5, inf, -inf)]
+    for where, count in [*filters, (EqualTo("zeros", 0.0), 4), (IsNaN("x"), 3), (IsNaN("nans"), 5)]:
         assert table.read(where).num_rows == count
 
 

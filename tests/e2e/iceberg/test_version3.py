@@ -60,10 +60,10 @@ def test_an_upgraded_table_keeps_or_gains_its_ids(lakepack, spark, new_table, ha
         spark.sql("delete from {t} where id = 2", t=table)
     before = with_lineage(spark, table) if has_ids else spark.read(table)
 
-    lakepack("optimize", table, "--all", "--where", "region = 'eu'")
-
-    layout.check_our_snapshot(table)
-    assert_same_rows(with_lineage(spark, table).select(before.column_names), before)
+    for step in (["--only", "manifests"], ["--all", "--where", "region = 'eu'"]):
+        assert lakepack("optimize", table, *step)["changed"]
+        layout.check_our_snapshot(table)
+        assert_same_rows(with_lineage(spark, table).select(before.column_names), before)
     spark.sql(insert(30, 40), t=table)
     assert_ids_are_unique(with_lineage(spark, table))
 

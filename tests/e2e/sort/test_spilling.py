@@ -135,7 +135,7 @@ def test_a_file_that_only_claims_to_be_sorted_is_sorted(lakepack, new_table):
 
 
 @pytest.mark.slow
-def test_four_hundred_columns_with_long_text_and_one_dominant_key(lakepack, new_table, tmp_path):
+def test_four_hundred_columns_with_long_text_and_one_dominant_key(capped, new_table, tmp_path):
     random, count = np.random.default_rng(1), 4000
     columns = {f"c{n}": random.integers(10 ** (1 + n % 9), size=count) for n in range(397)}
     columns["k"] = np.where(random.random(count) < 0.9, 1, random.integers(1000, size=count))
@@ -147,22 +147,26 @@ def test_four_hundred_columns_with_long_text_and_one_dominant_key(lakepack, new_
     expected = digest(table.paths())
 
     # Ten times the limit, once decoded.
-    lakepack("optimize", table, "--zorder", "k,c8", "--memory", "32MB", "--spill-dir", tmp_path)
+    capped("optimize", table, "--zorder", "k,c8", "--spill-dir", tmp_path, memory_mb=32)
 
     assert first not in table.paths()
     assert digest(table.paths()) == expected
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("distinct", [2, 200], ids=["from a dictionary", "spelled out"])
-def test_gigabytes_of_text_in_one_column(lakepack, new_table, distinct):
+@pytest.mark.parametrize(
+    ("distinct", "order"),
+    [(2, "--sort"), (200, "--zorder")],
+    ids=["from a dictionary", "spelled out"],
+)
+def test_gigabytes_of_text_in_one_column(capped, new_table, distinct, order):
     texts = [f"{n % distinct:04}" * 50_000 for n in range(200)]
     rows = pa.table({"k": np.arange(200) * 7919 % 200, "text": texts})
     table = new_table("delta").create(rows.schema)
     first = table.write_file(rows, compression="zstd", write_batch_size=4)
     table.register(first, *(shutil.copy(first, table.new_data_path()) for _ in range(55)))
 
-    lakepack("optimize", table, "--sort", "k", "--memory", "64MB")
+    capped("optimize", table, order, "k", memory_mb=64)
 
     (path,) = table.paths()
     by_key = dict(zip(rows["k"].to_pylist(), texts, strict=True))

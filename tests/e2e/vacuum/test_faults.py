@@ -42,6 +42,20 @@ def test_a_writers_uncommitted_file_survives_any_retention(lakepack, new_table, 
     assert_same_rows(table.read(), rows(0, 1, 2, 9))
 
 
+@pytest.mark.parametrize("kind", ICEBERG_KINDS)
+def test_a_paused_writers_manifests_survive_and_its_commit_reads(lakepack, new_table, kind):
+    table = new_table(kind)
+    replaced = compacted(lakepack, table)
+    before = on_disk(table.path)
+    with table.open().transaction() as paused:
+        paused.append(rows(9))
+        pending = on_disk(table.path) - before
+        assert sorted(path.suffix for path in pending) == [".avro", ".avro", ".parquet"]
+        result = vacuum(lakepack, table, *NO_RETENTION)
+        assert listed(result, "data") == replaced and not listed(result) & pending
+    assert_same_rows(table.read(), rows(0, 1, 2, 9))
+
+
 def test_an_old_orphan_that_is_committed_meanwhile_is_spared(lakepack, new_table, kind, faults):
     table = new_table(kind)
     replaced = compacted(lakepack, table)

@@ -261,7 +261,9 @@ def test_an_expiring_snapshot_need_not_be_readable(lakepack, table):
 
 
 @pytest.mark.threaded
-def test_thousands_of_snapshots_read_each_manifest_once_in_little_memory(lakepack, table, faults):
+def test_thousands_of_snapshots_read_each_manifest_once_in_little_memory(
+    lakepack, capped, table, faults
+):
     filled(table, 5)
 
     def repeat_the_head(metadata):
@@ -277,7 +279,7 @@ def test_thousands_of_snapshots_read_each_manifest_once_in_little_memory(lakepac
     reads = Counter(faults.locations("get", r"\.avro$"))
     assert len(reads) == 5000 + 5 + 5 and set(reads.values()) == {1}
 
-    result = lakepack("vacuum", table, *EVERYTHING, "--yes", "--memory", "48MB")
+    result = capped("vacuum", table, *EVERYTHING, "--yes", memory_mb=48)
     assert len(expired(result)) == result["file_count"] == 5004
     assert on_disk(table.path) - reachable(table) == {table.path / "metadata/version-hint.text"}
 

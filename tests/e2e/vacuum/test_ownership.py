@@ -273,11 +273,15 @@ def test_a_delta_table_that_publishes_iceberg_metadata_is_refused(lakepack, new_
 
 @pytest.mark.parametrize("value", ["false", "FALSE", "sometimes"])
 def test_a_table_without_garbage_collection_is_refused(lakepack, new_table, value):
-    table = new_table("iceberg-hint")
+    table, lender = new_table("iceberg-hint"), new_table("iceberg-hint")
+    filled(lender, 1)
     filled(table, 2, properties={"gc.enabled": value})
+    table.register(*lender.paths())
+    table.open().delete()
     stray(table.path / "orphan.parquet")
-    for only in ("expired", "orphans"):
-        refused(lakepack, table, *EVERYTHING, "--only", only, saying="gc.enabled")
+    with lender.unchanged():
+        for only in ("expired", "orphans"):
+            refused(lakepack, table, *EVERYTHING, "--only", only, saying="gc.enabled")
 
 
 def test_a_shallow_clone_never_deletes_its_sources_files(lakepack, new_table):
