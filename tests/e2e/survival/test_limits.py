@@ -11,6 +11,7 @@ import socket
 import threading
 import zlib
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import fastavro
 import pyarrow as pa
@@ -20,6 +21,7 @@ import pytest
 from e2e.delta import helpers as delta
 from e2e.iceberg import layout
 from support import deletion_vectors, thrift
+from support.capped import PROGRAM_MB, is_sanitized
 from support.iceberg_table import local_path
 from support.parquet_file import MAGIC, ParquetFile
 from support.proxy import FaultProxy
@@ -217,6 +219,12 @@ def orc_footer_bomb(path):
     path.write_bytes(b"ORC" + footer + postscript + bytes([len(postscript)]))
 
 
+def many_orc_types(path):
+    footer = b"\x22\x00" * 200_001
+    postscript = b"\x08" + thrift.varint(len(footer)) + b"\x10\x00\x82\xf4\x03\x03ORC"
+    path.write_bytes(b"ORC" + footer + postscript + bytes([len(postscript)]))
+
+
 def content(make):
     return lambda path: path.write_bytes(make())
 
@@ -237,6 +245,7 @@ FILES = {
     "names.avro": (content(lambda: avro_doubling("f" * 5000)), "more than 64 MB"),
     "footer.orc": (long_orc_footer, "footer is longer than 64 MB"),
     "bomb.orc": (orc_footer_bomb, "footer is longer than 64 MB"),
+    "fields.orc": (many_orc_types, "more than 200000 fields"),
     "deep.orc": (lambda path: pa.orc.write_table(nested_rows(110), path), "more than 100 deep"),
     "row.csv.gz": (endless_text(b"id\n1\n"), "longer than 16 MB"),
     "wide.csv": (content(lambda: b"a," * 200_001 + b"\n"), "more than 200000 fields"),
@@ -471,10 +480,13 @@ def test_a_stores_xml_past_a_limit(refusal, listing, words):
 
 def test_rest_requests_past_a_limit(lakepack, tmp_path):
     with serving(lakepack, "--catalog", tmp_path, "--memory", "32MB") as server:
-        for body, headers in [(iter([bytes(MB)] * 48), {}), (b"", {"Content-Length": str(GB)})]:
+        for body, headers in [(iter([bytes(MB)] * 60), {}), (b"", {"Content-Length": str(GB)})]:
             assert "1 MB" in server.post("/v1/sql", body, headers=headers, expect=413)["detail"]
         assert "more than 512 deep" in server.post("/v1/sql", "[" * MB, expect=400)["detail"]
         server.post("/v1/sql", {"sql": "select 1"})
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+    peak_kb = int(status.partition("VmHWM:")[2].split()[0])
+    assert is_sanitized() or peak_kb < (32 + PROGRAM_MB) * KB
 
 
 def test_mcp_messages_past_a_limit(capped, tmp_path):
