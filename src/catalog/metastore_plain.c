@@ -179,6 +179,18 @@ static lp_status read_syntax(const lp_metastore_entry *entry, lp_declared_syntax
 
 /* ---- Columns ---- */
 
+/* Whether a setting has columns read by position, or from keys of other names. */
+static bool remaps_columns(const lp_metastore_entry *entry)
+{
+    for (size_t i = 0; i < entry->serde_parameters.count; i++) {
+        if (lp_starts_with(entry->serde_parameters.items[i].key, "mapping.")) {
+            return true;
+        }
+    }
+    return is_on(entry, "parquet.column.index.access") ||
+           is_on(entry, "orc.force.positional.evolution");
+}
+
 /* A long schema is cut into numbered parts. `out` stays empty if there is none. */
 static void join_spark_schema(const lp_metastore_entry *entry, lp_buffer *out)
 {
@@ -256,6 +268,7 @@ lp_status lp_metastore_declare(const lp_metastore_entry *entry, lp_arena *arena,
         .location = spark_provider(entry)[0] ? lp_metastore_folder(entry) : entry->location,
         .lists_partitions = registers_partitions(entry),
         .is_transactional = is_on(entry, "transactional"),
+        .remaps_columns = remaps_columns(entry),
         .is_bucketed = entry->bucket_count > 0 || setting(entry, SPARK "schema.numBuckets", NULL),
     };
     LP_TRY(lp_metastore_refuse_view(entry, err));
@@ -272,7 +285,72 @@ lp_status lp_metastore_declare(const lp_metastore_entry *entry, lp_arena *arena,
     return LP_OK;
 }
 
-lp_status lp_metastore_add_partition(const lp_metastore_partition *partition, lp_arena *arena,
+/* ---- Partitions ---- */
+
+/* NULL if the two agree. */
+static const char *find_difference(const lp_declared_syntax *a, const lp_declared_syntax *b)
+{
+    return a->delimiter != b->delimiter       ? "field delimiter"
+           : a->quote != b->quote             ? "quote character"
+           : a->escape != b->escape           ? "escape character"
+           : a->header_rows != b->header_rows ? "count of header lines"
+           : a->footer_rows != b->footer_rows ? "count of footer lines"
+                                              : NULL;
+}
+
+static bool is_text(lp_file_format format)
+{
+    return format == LP_FILE_CSV || format == LP_FILE_JSON;
+}
+
+/* A file of another format shows itself, and is left out. Text of another kind does not. */
+static lp_status compare_storage(const lp_metastore_entry *own, lp_declaration *table,
+                                 lp_error *err)
+{
+    lp_file_format format;
+    lp_declared_syntax syntax = {0};
+    LP_TRY(read_format(own, &format, err));
+    table->remaps_columns |= remaps_columns(own);
+    table->mixes_formats |= format != table->format;
+    if (!is_text(format) || !is_text(table->format)) {
+        return LP_OK;
+    }
+    LP_TRY(format == LP_FILE_CSV ? read_syntax(own, &syntax, err) : LP_OK);
+    const char *difference =
+        format != table->format ? "SerDe" : find_difference(&syntax, &table->syntax);
+    return difference ? lp_fail(err, LP_REFUSED,
+                                "a partition of %s.%s has a %s of its own, which is not supported",
+                                own->database, own->table, difference)
+                      : LP_OK;
+}
+
+/* Hive lays a partition's settings over the table's. Spark ignores them in a table of its own. */
+static lp_status check_storage(const lp_metastore_entry *table,
+                               const lp_metastore_partition *partition, lp_declaration *declaration,
+                               lp_error *err)
+{
+    if (spark_provider(table)[0]) {
+        return LP_OK;
+    }
+    lp_metastore_entry own = *table;
+    own.input_format = partition->input_format[0] ? partition->input_format : table->input_format;
+    own.serde = partition->serde[0] ? partition->serde : table->serde;
+    own.serde_parameters = (lp_properties){0};
+    const lp_properties *const layers[] = {&partition->serde_parameters, &table->serde_parameters};
+    lp_arena scratch = {0};
+    bool is_whole = true;
+    for (size_t l = 0; l < LP_COUNT(layers); l++) {
+        for (size_t i = 0; i < layers[l]->count; i++) {
+            is_whole = is_whole && LP_PUSH(&scratch, &own.serde_parameters, layers[l]->items[i]);
+        }
+    }
+    const lp_status status = is_whole ? compare_storage(&own, declaration, err) : lp_no_memory(err);
+    lp_arena_release(&scratch);
+    return status;
+}
+
+lp_status lp_metastore_add_partition(const lp_metastore_entry *table,
+                                     const lp_metastore_partition *partition, lp_arena *arena,
                                      lp_declaration *declaration, lp_error *err)
 {
     const size_t count = partition->values.count;
@@ -283,6 +361,8 @@ lp_status lp_metastore_add_partition(const lp_metastore_partition *partition, lp
     if (!partition->location[0]) {
         return LP_OK; /* it has no files, then */
     }
+    LP_TRY_NOTE(check_storage(table, partition, declaration, err), err,
+                "reading the partition at %s", partition->location);
     const char **values = LP_NEW(arena, const char *, count);
     const lp_declared_partition added = {values, lp_arena_text(arena, partition->location)};
     LP_TRY_ALLOC(values && added.location && LP_PUSH(arena, &declaration->partitions, added), err);

@@ -14,7 +14,14 @@ typedef struct {
     lp_texts values;
     const char *location; /* empty if it has none */
     int64_t bucket_count;
+
+    /* What is empty or absent here is as in the table. */
+    const char *input_format;
+    const char *serde;
+    lp_properties serde_parameters;
 } lp_metastore_partition;
 
-lp_status lp_metastore_add_partition(const lp_metastore_partition *partition, lp_arena *arena,
+/* Refuses one that would be misread with the table's settings. */
+lp_status lp_metastore_add_partition(const lp_metastore_entry *table,
+                                     const lp_metastore_partition *partition, lp_arena *arena,
                                      lp_declaration *declaration, lp_error *err);

@@ -34,6 +34,8 @@ typedef struct {
     bool lists_partitions; /* else the files are all those below its location */
     bool is_transactional;
     bool is_bucketed;
+    bool remaps_columns; /* so a file's column may not be the table's of that name */
+    bool mixes_formats;  /* some partition is of another */
 } lp_declaration;
 
 /* Whether its files mean nothing without its syntax and columns. Takes NULL. */

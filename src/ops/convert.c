@@ -130,6 +130,14 @@ static void warn(const lp_convert_run *run)
         lp_call_warn(call, "could not see whether the folder lies in another table: %s",
                      run->folder->unseen_surroundings);
     }
+    if (run->folder->declaration) {
+        lp_call_warn(
+            call,
+            "the metastore's entry %s stays a plain table: its readers may fail on the new "
+            "metadata, and will see rows twice after an optimize. Retire it, keeping its "
+            "files: dropping a managed table deletes them",
+            call->target->name);
+    }
     if (run->claim->version > 0) {
         lp_call_warn(call,
                      "the folder's compactions cannot be undone once it is a table, and vacuum "

@@ -125,6 +125,7 @@ static lp_status locate(lp_catalog *base, const char *name, lp_arena *arena, con
 }
 
 typedef struct {
+    const lp_metastore_entry *table;
     lp_declaration *declaration;
     lp_arena *arena;
 } partition_list;
@@ -135,14 +136,19 @@ static lp_status add_partition(void *argument, const lp_json *item, lp_arena *sc
     const partition_list *self = argument;
     const lp_json *storage = lp_json_get(item, "StorageDescriptor");
     const lp_json *values = lp_json_get(item, "Values");
-    lp_metastore_partition partition = {.location = lp_json_text_or(storage, "Location", ""),
-                                        .bucket_count =
-                                            lp_json_integer_or(storage, "NumberOfBuckets", 0)};
+    const lp_json *serde = lp_json_get(storage, "SerdeInfo");
+    lp_metastore_partition partition = {
+        .location = lp_json_text_or(storage, "Location", ""),
+        .bucket_count = lp_json_integer_or(storage, "NumberOfBuckets", 0),
+        .input_format = lp_json_text_or(storage, "InputFormat", ""),
+        .serde = lp_json_text_or(serde, "SerializationLibrary", "")};
+    LP_TRY_ALLOC(read_map(lp_json_get(serde, "Parameters"), scratch, &partition.serde_parameters),
+                 err);
     for (size_t i = 0; i < lp_json_count(values); i++) {
         const char *value = lp_json_as_text(lp_json_at(values, i));
         LP_TRY_ALLOC(!value || LP_PUSH(scratch, &partition.values, value), err);
     }
-    return lp_metastore_add_partition(&partition, self->arena, self->declaration, err);
+    return lp_metastore_add_partition(self->table, &partition, self->arena, self->declaration, err);
 }
 
 static lp_status declare(lp_catalog *base, const char *name, bool with_partitions, lp_arena *arena,
@@ -156,7 +162,7 @@ static lp_status declare(lp_catalog *base, const char *name, bool with_partition
     if (!with_partitions) {
         return LP_OK;
     }
-    partition_list found = {out, arena};
+    partition_list found = {&entry, out, arena};
     const lp_glue_listing listing = {"GetPartitions", "Partitions", add_partition, &found};
     lp_json *request = lp_json_object(arena);
     lp_json_set_text(arena, request, "DatabaseName", entry.database);

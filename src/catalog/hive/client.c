@@ -278,20 +278,19 @@ int64_t lp_hive_bucket_count(lp_wire_value storage)
 static lp_status read_entry(lp_wire_value table, lp_arena *arena, lp_metastore_entry *entry,
                             lp_error *err)
 {
-    enum { TABLE_KEYS = 8, STORAGE_COLUMNS = 1, STORAGE_INPUT_FORMAT = 3, STORAGE_SERDE = 7 };
-    enum { SERDE_LIBRARY = 2, SERDE_PARAMETERS = 3 };
+    enum { TABLE_KEYS = 8, STORAGE_COLUMNS = 1 };
     const lp_wire_value storage = lp_wire_field(table, LP_HIVE_TABLE_STORAGE);
-    const lp_wire_value serde = lp_wire_field(storage, STORAGE_SERDE);
+    const lp_wire_value serde = lp_wire_field(storage, LP_HIVE_STORAGE_SERDE);
     entry->type = lp_wire_text(table, LP_HIVE_TABLE_TYPE, arena);
     entry->location = lp_wire_text(storage, LP_HIVE_STORAGE_LOCATION, arena);
-    entry->input_format = lp_wire_text(storage, STORAGE_INPUT_FORMAT, arena);
-    entry->serde = lp_wire_text(serde, SERDE_LIBRARY, arena);
+    entry->input_format = lp_wire_text(storage, LP_HIVE_STORAGE_INPUT_FORMAT, arena);
+    entry->serde = lp_wire_text(serde, LP_HIVE_SERDE_LIBRARY, arena);
     entry->bucket_count = lp_hive_bucket_count(storage);
     LP_TRY_ALLOC(
         entry->type && entry->location && entry->input_format && entry->serde &&
             read_columns(lp_wire_field(storage, STORAGE_COLUMNS), arena, &entry->columns) &&
             read_columns(lp_wire_field(table, TABLE_KEYS), arena, &entry->keys) &&
-            lp_wire_read_map(lp_wire_field(serde, SERDE_PARAMETERS), arena,
+            lp_wire_read_map(lp_wire_field(serde, LP_HIVE_SERDE_PARAMETERS), arena,
                              &entry->serde_parameters) &&
             lp_wire_read_map(lp_wire_field(table, LP_HIVE_TABLE_PARAMETERS), arena,
                              &entry->parameters),

@@ -48,9 +48,10 @@ lp_status lp_hive_get_table(lp_hive_client *client, const char *name, lp_metasto
 
 void lp_hive_client_close(lp_hive_client *client);
 
-/* Fields of the structs Table and StorageDescriptor. */
+/* Fields of the structs Table, StorageDescriptor and SerDeInfo. */
 enum { LP_HIVE_TABLE_STORAGE = 7, LP_HIVE_TABLE_PARAMETERS = 9, LP_HIVE_TABLE_TYPE = 12 };
-enum { LP_HIVE_STORAGE_LOCATION = 2 };
+enum { LP_HIVE_STORAGE_LOCATION = 2, LP_HIVE_STORAGE_INPUT_FORMAT = 3, LP_HIVE_STORAGE_SERDE = 7 };
+enum { LP_HIVE_SERDE_LIBRARY = 2, LP_HIVE_SERDE_PARAMETERS = 3 };
 
 /* Of a StorageDescriptor; zero or less if it has none. */
 int64_t lp_hive_bucket_count(lp_wire_value storage);

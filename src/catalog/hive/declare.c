@@ -6,21 +6,28 @@
 /* Hive's own batch. Each partition repeats the table's columns, so all at once may be too much. */
 enum { PARTITIONS_AT_ONCE = 300 };
 
-static lp_status add_partition(lp_wire_value given, lp_arena *scratch, lp_arena *arena,
-                               lp_declaration *out, lp_error *err)
+static lp_status add_partition(const lp_metastore_entry *table, lp_wire_value given,
+                               lp_arena *scratch, lp_arena *arena, lp_declaration *out,
+                               lp_error *err)
 {
     enum { VALUES = 1, STORAGE = 6 };
     const lp_wire_value storage = lp_wire_field(given, STORAGE);
+    const lp_wire_value serde = lp_wire_field(storage, LP_HIVE_STORAGE_SERDE);
     lp_metastore_partition partition = {
         .location = lp_wire_text(storage, LP_HIVE_STORAGE_LOCATION, scratch),
-        .bucket_count = lp_hive_bucket_count(storage)};
-    LP_TRY_ALLOC(partition.location, err);
+        .bucket_count = lp_hive_bucket_count(storage),
+        .input_format = lp_wire_text(storage, LP_HIVE_STORAGE_INPUT_FORMAT, scratch),
+        .serde = lp_wire_text(serde, LP_HIVE_SERDE_LIBRARY, scratch)};
+    LP_TRY_ALLOC(partition.location && partition.input_format && partition.serde &&
+                     lp_wire_read_map(lp_wire_field(serde, LP_HIVE_SERDE_PARAMETERS), scratch,
+                                      &partition.serde_parameters),
+                 err);
     lp_cursor items = lp_wire_items(lp_wire_field(given, VALUES), LP_WIRE_STRING);
     for (lp_wire_value item; lp_wire_take(&items, LP_WIRE_STRING, &item) == LP_WIRE_WHOLE;) {
         const char *value = lp_arena_copy(scratch, lp_wire_string(item));
         LP_TRY_ALLOC(value && LP_PUSH(scratch, &partition.values, value), err);
     }
-    return lp_metastore_add_partition(&partition, arena, out, err);
+    return lp_metastore_add_partition(table, &partition, arena, out, err);
 }
 
 static void name_table(lp_hive_client *client, const lp_metastore_entry *entry)
@@ -47,7 +54,7 @@ static lp_status add_batch(lp_hive_client *client, const lp_metastore_entry *ent
     LP_TRY(lp_hive_ask(client, "get_partitions_by_names", &result, err));
     lp_cursor items = lp_wire_items(result, LP_WIRE_STRUCT);
     while (lp_wire_take(&items, LP_WIRE_STRUCT, &item) == LP_WIRE_WHOLE) {
-        LP_TRY(add_partition(item, client->arena, arena, out, err));
+        LP_TRY(add_partition(entry, item, client->arena, arena, out, err));
     }
     return LP_OK;
 }

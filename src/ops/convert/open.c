@@ -94,6 +94,18 @@ lp_status lp_convert_open(lp_convert_run *run, const char *given, lp_error *err)
                        "%s is a transactional Hive table, whose files are not its rows",
                        folder->base.location);
     }
+    if (folder->declaration && folder->declaration->remaps_columns) {
+        return lp_fail(err, LP_REFUSED,
+                       "Hive reads the columns of %s by position, and a table would read them by "
+                       "name",
+                       folder->base.location);
+    }
+    if (folder->declaration && folder->declaration->mixes_formats) {
+        return lp_fail(err, LP_REFUSED,
+                       "%s has partitions of several formats, and a table would lack the rows of "
+                       "those that are not Parquet",
+                       folder->base.location);
+    }
     if (folder->inventory.format != LP_FILE_PARQUET) {
         LP_TRY(lp_folder_scan(folder, &(lp_scan_options){0}, refuse_data, folder, err));
     }

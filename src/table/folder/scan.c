@@ -148,6 +148,7 @@ lp_status lp_folder_scan(lp_folder *folder, const lp_scan_options *options, lp_f
                     .wants_data = true,
                     .visit = visit,
                     .argument = argument};
+    self.options.with_stats &= !folder->declaration || !folder->declaration->remaps_columns;
     return scan(&self, err);
 }
 

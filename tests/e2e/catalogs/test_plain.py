@@ -93,6 +93,12 @@ class Plain:
             client.add_partitions(entries)
         return self
 
+    def stored_next_as(self, stored_as, serde):
+        """For the partitions that are added from now on."""
+        _, _, columns, _, buckets = self.form
+        self.form = (*CLASSES[stored_as], columns, serde, buckets)
+        return self
+
     def drop_partition(self, value):
         if self.lake.kind == "glue":
             self.lake.catalog.glue.delete_partition(
@@ -284,6 +290,51 @@ def test_partitions_are_those_of_the_metastore_wherever_they_lie(table, faults):
     listed = below(folder.root, faults.locations("list"))
     assert {path for path in listed if path[:1] not in ("_", ".", "m")} == {"2026/10/02"}
     assert changes(table.run("refresh")) == (1, 0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("stored_as", "settings", "difference"),
+    [("text", {"field.delim": "|"}, "field delimiter"), ("json", {}, "SerDe of its own")],
+)
+@on_both
+def test_a_partition_of_other_text_is_refused_by_name(table, stored_as, settings, difference):
+    table.folder.put("day=1/a", b"1,a\n")
+    table.declare("text", keys={"day": "int"}, serde={"field.delim": ","})
+    table.stored_next_as("text", {}).add_partitions({"1": "day=1"})
+    assert table.run("refresh")["row_count"] == 1
+    table.stored_next_as(stored_as, settings).add_partitions({"2": "day=2"})
+    said = table.run("refresh", expect=3).text
+    assert difference in said and "day=2" in said
+
+
+@only("glue")
+def test_optimize_refuses_a_partition_whose_reader_chooses_its_files(table):
+    table.folder.fill("day=1")
+    table.declare("parquet", keys={"day": "int"})
+    table.stored_next_as("symlink", {}).add_partitions({"1": "day=1"})
+    with folders.unchanged(table.lake.folder / "t"):
+        assert "SymlinkText" in table.run("optimize", expect=3).text
+
+
+@only("glue")
+def test_convert_refuses_to_leave_a_partition_of_another_format_behind(table):
+    table.folder.fill("day=1").put("day=2/000000_0", encode(batch(9), "orc"))
+    table.declare("parquet", keys={"day": "int"}).add_partitions({"1": "day=1"})
+    (warning,) = table.run("convert", "--to", "delta", "--dry-run")["warnings"]
+    assert "stays a plain table" in warning
+    table.stored_next_as("orc", {}).add_partitions({"2": "day=2"})
+    assert table.run("refresh")["skipped_count"] == 1
+    with folders.unchanged(table.lake.folder / "t"):
+        assert "several formats" in table.run("convert", "--to", "delta", expect=3).text
+
+
+@only("glue")
+def test_columns_that_hive_remaps_are_neither_pruned_nor_converted(table):
+    table.folder.put("a.json", b'{"id": 1, "user_id": 7}\n')
+    table.declare("json", {"id": "int"}, serde={"mapping.id": "user_id"})
+    assert table.selected("id = 7") == {"a.json"}
+    table.declare("parquet", **{"parquet.column.index.access": "true"}).folder.fill()
+    assert "by position" in table.run("convert", "--to", "delta", expect=3).text
 
 
 @only("glue")
