@@ -41,6 +41,7 @@ from lakepack._errors import (
     UsageError,
 )
 from lakepack._results import Progress, Result
+from lakepack._tables import Table
 
 __all__ = [
     "ConflictError",
@@ -51,6 +52,7 @@ __all__ = [
     "Progress",
     "RefusedError",
     "Result",
+    "Table",
     "UsageError",
     "advise",
     "alter",

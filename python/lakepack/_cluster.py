@@ -18,7 +18,7 @@ from pyspark import SparkContext, cloudpickle
 from lakepack import _executor
 from lakepack._binary import find_binary
 from lakepack._errors import FailedError, LakepackError, RefusedError, UsageError
-from lakepack._process import config_text, flags_of
+from lakepack._process import config_text, flags_of, hide_catalog
 from lakepack._tables import STORAGE_FAMILIES, Settings
 
 Task = dict[str, Any]
@@ -47,6 +47,7 @@ class Executors:
         config = config_text(Settings(storage=settings.storage))
         if options.get("config"):
             config = Path(options["config"]).read_text(encoding="utf-8")
+        variables = settings.variables() | hide_catalog(flags)
         binary = find_binary()
         self.context = context
         self.description = f"lakepack optimize {plan['location']}"
@@ -56,7 +57,7 @@ class Executors:
             archive=self.archive.name,
             flags=flags_of(flags),
             config=config,
-            variables=settings.variables(),
+            variables=variables,
         )
 
     def run(self, tasks: list[Task]) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Literal, Required, TypedDict
 
 from lakepack._results import Progress
 
@@ -151,7 +151,7 @@ class Refresh(Common, total=False):
 
 
 class Convert(Common, total=False):
-    to: Literal["iceberg", "delta"]
+    to: Required[Literal["iceberg", "delta"]]
     name: str | None
     dry_run: bool
 

@@ -28,6 +28,7 @@ from lakepack._tables import Settings, Table
 
 # How far up the stack the caller of a public function is, from interpret.
 CALLER = 6
+CATALOG_VARIABLE = "LAKEPACK_PYTHON_CATALOG"
 
 
 def spell(name: str, value: object) -> str:
@@ -55,6 +56,15 @@ def flags_of(options: Mapping[str, Any]) -> list[str]:
         for name, value in options.items()
         if value is not None and value is not False
     ]
+
+
+def hide_catalog(flags: dict[str, Any]) -> dict[str, str]:
+    """Moves a URI that may hold a password from the flags into the variables that it gives."""
+    catalog = flags.get("catalog")
+    if not isinstance(catalog, str) or not set(catalog) & set("@?"):
+        return {}
+    flags["catalog"] = f"env:{CATALOG_VARIABLE}"
+    return {CATALOG_VARIABLE: catalog}
 
 
 def config_text(settings: Settings) -> str | None:
@@ -89,10 +99,11 @@ def run(
         raise UsageError("give storage settings either as storage= or in the config file", "usage")
     names = [settings.name(table) for table in tables]
     config = config_text(Settings(storage=settings.storage))
+    variables = settings.variables() | hide_catalog(flags)
 
     def start(*more: str) -> Result:
         arguments = [command, "--json", "--quiet", *flags_of(flags), *more, "--", *names, *words]
-        return execute(arguments, stdin, progress, settings.variables())
+        return execute(arguments, stdin, progress, variables)
 
     if config is None:
         return start()

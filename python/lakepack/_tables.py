@@ -5,6 +5,7 @@ Neither library is imported: a table is known by its attributes.
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -107,7 +108,9 @@ class Settings:
 
     def _add_catalog(self, settings: dict[str, str]) -> str:
         """Under its own name, a configured catalog of that name could be taken for it."""
-        identity = [settings.get(key) for key in ("type", "uri", "warehouse", "catalog-name")]
+        # Plans hold the name, and a password could be guessed from its hash.
+        address = re.sub(r"(?<=//).*@|\?.*", "", settings.get("uri", ""))
+        identity = [address, *map(settings.get, ("type", "warehouse", "catalog-name"))]
         name = "python-" + hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
         if self.catalog.get(name, settings | self.storage) != settings | self.storage:
             name += f"-{len(self.catalog)}"

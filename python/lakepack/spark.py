@@ -10,7 +10,13 @@ from pyspark.sql import SparkSession
 
 from lakepack import _options
 from lakepack._cluster import Executors, Task
-from lakepack._errors import ConflictError, FailedError, LakepackError, OutcomeUnknownError
+from lakepack._errors import (
+    ConflictError,
+    FailedError,
+    LakepackError,
+    OutcomeUnknownError,
+    UsageError,
+)
 from lakepack._process import private_file, run
 from lakepack._results import Result
 from lakepack._tables import Settings, Table
@@ -36,7 +42,7 @@ def optimize(
     With `executors_use_catalog` each task loads the table, for the credentials that come with it.
     """
     if batch_size is not None and batch_size < 1:
-        raise ValueError("batch_size must be at least 1")
+        raise UsageError("batch_size must be at least 1", "usage")
     context = spark.sparkContext
     started = time.monotonic()
     settings = Settings()

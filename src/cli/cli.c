@@ -15,6 +15,20 @@
 /* They mostly wait, and start only when there is work for them. */
 enum { IO_THREADS_PER_THREAD = 16, FEWEST_IO_THREADS = 64, MOST_IO_THREADS = 512 };
 
+/* "env:NAME" keeps a URI's password out of the arguments, which every user can see. */
+static lp_status choose_catalog(const char *given, const char **out, lp_error *err)
+{
+    static const char PREFIX[] = "env:";
+    *out = given;
+    if (!given || !lp_starts_with(given, PREFIX)) {
+        return LP_OK;
+    }
+    const char *name = given + strlen(PREFIX);
+    *out = getenv(name);
+    return *out && **out ? LP_OK
+                         : lp_fail(err, LP_USAGE, "--catalog: the variable %s is not set", name);
+}
+
 static lp_status choose_spill_dir(const lp_argument *given, const char **out, lp_error *err)
 {
     struct stat found;
@@ -41,7 +55,7 @@ static lp_status open_session(const lp_argument *globals, lp_store *(*wrap_store
 {
     lp_context *context = session->context;
     const lp_argument *threads = &globals[LP_GLOBAL_THREADS];
-    session->catalog = globals[LP_GLOBAL_CATALOG].text;
+    LP_TRY(choose_catalog(globals[LP_GLOBAL_CATALOG].text, &session->catalog, err));
     LP_TRY(choose_spill_dir(&globals[LP_GLOBAL_SPILL_DIR], &context->spill_dir, err));
     lp_memory_set_limit((size_t)globals[LP_GLOBAL_MEMORY].number);
     LP_TRY(lp_pool_create(threads->given ? (size_t)threads->number : lp_processor_count(),

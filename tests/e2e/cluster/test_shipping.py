@@ -5,9 +5,11 @@ import tarfile
 
 import pytest
 
-from lakepack._cluster import pack, share_out, without_catalogs
+from lakepack import UsageError
+from lakepack._cluster import Executors, pack, share_out, without_catalogs
 from lakepack._executor import Worker, version_of
 from lakepack._tables import Settings
+from lakepack.spark import optimize
 from support.program import BINARY
 
 pytestmark = pytest.mark.slow
@@ -49,6 +51,25 @@ def test_a_catalogs_own_credentials_stay_on_the_driver():
     catalog = {"type": "rest", "uri": "https://catalog", "token": "t0ken", "s3.region": "here"}
     sent = without_catalogs(Settings({"prod": catalog}), "s3://lake/orders")
     assert sorted(sent.variables().values()) == ["here", "s3://lake/orders", "warehouse"]
+
+
+def test_a_password_is_no_argument_on_an_executor(monkeypatch):
+    monkeypatch.setenv("LAKEPACK_BINARY", str(BINARY))
+    uri = "postgresql://me:hunter2@db/lake"
+    plan = {"plan": {"catalog": None}, "location": "/lake/orders"}
+    worker = Executors(None, plan, {"catalog": uri}, Settings(), use_catalog=True).worker
+    (flag,) = worker.flags
+    assert worker.variables == {flag.removeprefix("--catalog=env:"): uri}
+
+
+def test_the_catalogs_name_in_a_plan_tells_nothing_of_its_password():
+    uris = [f"postgresql://me:{word}@db/lake?sslpassword={word}" for word in ("one", "two")]
+    assert len({Settings()._add_catalog({"uri": uri}) for uri in uris}) == 1
+
+
+def test_a_wrong_batch_size_is_a_usage_error():
+    with pytest.raises(UsageError, match="batch_size"):
+        optimize(None, "orders", batch_size=0)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The ways to name a table."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import deltalake
@@ -111,6 +112,19 @@ def test_a_delta_table_brings_its_storage_options(s3):
     assert len(table.file_uris()) == 1
     assert_same_rows(pa.table(table.scan()), batches(2))
     assert lakepack.describe(location, storage=s3.settings).file_count == 1
+
+
+def test_a_catalogs_uri_with_a_secret_is_no_argument(tmp_path, monkeypatch):
+    table = write_iceberg(tmp_path / "me:hunter2@db")
+    commands, popen = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda words, **more: commands.append(words) or popen(words, **more)
+    )
+    lakepack.optimize("sales.orders", all=True, catalog=table.catalog.properties["uri"])
+    assert commands and "hunter2" not in repr(commands)
+    assert_compacted(table)
+    with pytest.raises(lakepack.UsageError, match="the variable NOWHERE is not set"):
+        lakepack.describe("sales.orders", catalog="env:NOWHERE")
 
 
 def test_anything_else_is_a_type_error():
