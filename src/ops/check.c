@@ -378,7 +378,6 @@ static lp_status inspect(lp_call *call, lp_error *err)
 /* A folder's files may go or change under us. That is no fault of the folder, so we start again. */
 static lp_status inspect_folder(lp_call *call, lp_error *err)
 {
-    enum { MOST_ATTEMPTS = 3 };
     const lp_gather_counts *news = &call->dataset.counts;
     for (int attempt = 1;; attempt++) {
         lp_error failure;
@@ -396,9 +395,9 @@ static lp_status inspect_folder(lp_call *call, lp_error *err)
             *err = failure;
             return status;
         }
-        if (attempt == MOST_ATTEMPTS) {
+        if (attempt == LP_FOLDER_ATTEMPTS) {
             return lp_fail(err, LP_CONFLICT, "files of %s changed during each of %d attempts: %s",
-                           call->table->location, MOST_ATTEMPTS, failure.message);
+                           call->table->location, LP_FOLDER_ATTEMPTS, failure.message);
         }
     }
 }

@@ -3,6 +3,10 @@
  * only once it is written, so a round may leave files that a second run would merge or split. Such
  * partitions get another round at once, on the table as it then is. So do those that a migration
  * filled, and those in which a value may now be due to fold back.
+ *
+ * In a folder, a task is dropped if one of its inputs goes or changes. A restart then lists again,
+ * and takes its other inputs. It leaves the changed file alone: were that merged, and overwritten
+ * once more, its rows would be there twice.
  */
 #include "ops/compact.h"
 
@@ -24,12 +28,20 @@ typedef struct {
     bool conflicted;
 } partition_fate;
 
+/* The inputs of a folder's dropped tasks. */
+typedef struct {
+    lp_map intact;         /* their locations */
+    bool has_changed_file; /* else they were dropped for a reason that a restart does not mend */
+} dropped_inputs;
+
 typedef struct {
     lp_call *call;
     const lp_compaction *compaction;
     lp_tally *tally;
-    const lp_map *scope; /* names of partitions; NULL in the first round, which takes all */
-    lp_map *unsettled;   /* the scope of the next round */
+    const lp_map *scope;   /* names of partitions; NULL in the first round, which takes all */
+    lp_map *unsettled;     /* the scope of the next round */
+    const lp_map *retaken; /* in a restart, the locations that stand in for a scope; else NULL */
+    dropped_inputs *dropped;
     lp_budget *budget;
 
     lp_plan_rules rules;
@@ -65,6 +77,9 @@ static bool is_left_for_next_run(const round_state *round, const lp_data_file *f
 
 static bool is_in_scope(round_state *round, const lp_data_file *file)
 {
+    if (round->retaken) {
+        return lp_map_find(round->retaken, lp_cursor_of_text(file->location)) != NULL;
+    }
     return !round->scope || (lp_map_find(round->scope, name_partition(round, file->partition)) &&
                              !is_left_for_next_run(round, file));
 }
@@ -243,12 +258,32 @@ static void note_fate(round_state *round, const lp_job *job)
     }
 }
 
+static void note_dropped(round_state *round, lp_job *job)
+{
+    lp_table *table = round->call->table;
+    const lp_file_list *inputs = &job->planned->task.inputs;
+    lp_file_list intact = {0};
+    lp_error ignored; /* the conflict is reported, and the next run takes them */
+    if (table->ops->find_intact(table, inputs, &job->arena, &intact, &ignored) != LP_OK) {
+        return;
+    }
+    round->dropped->has_changed_file |= intact.count < inputs->count;
+    for (size_t i = 0; i < intact.count; i++) {
+        const char *location = lp_arena_text(&round->call->scratch, intact.items[i]->location);
+        round->name.failed |=
+            !location || !lp_map_insert(&round->dropped->intact, lp_cursor_of_text(location));
+    }
+}
+
 static void record_job(round_state *round, lp_job *job)
 {
     const lp_file_list *replaced = &job->result.replaced;
     for (size_t i = 0; round->compaction->output && i < replaced->count; i++) {
         round->name.failed |=
             !lp_map_insert(&round->rewritten, lp_cursor_of_text(replaced->items[i]->location));
+    }
+    if (job->state == LP_JOB_CONFLICT && round->call->table->swaps_files) {
+        note_dropped(round, job);
     }
     note_fate(round, job);
     lp_tally_job(round->tally, job);
@@ -336,7 +371,7 @@ static lp_status run_round(round_state *round, lp_error *err)
     if (round->scope) {
         LP_TRY(lp_call_reopen_table(round->call, LP_VERSION_HEAD, err));
         LP_TRY(round->call->table->ops->check_writable(round->call->table, err));
-        round->rules.all = false;
+        round->rules.all &= round->retaken != NULL;
     }
     LP_TRY(lp_receipts_check_none(round->call->table, err));
     LP_TRY(plan(round, err));
@@ -362,31 +397,68 @@ static lp_status run_round(round_state *round, lp_error *err)
                        round->spec.data_location, err);
 }
 
+static lp_status run_and_release(round_state *round, lp_error *err)
+{
+    const lp_status status = run_round(round, err);
+    lp_map_release(&round->rewritten);
+    lp_buffer_release(&round->name);
+    lp_arena_release(&round->arena);
+    return status;
+}
+
+static bool may_commit(const lp_compaction *compaction, const lp_tally *tally)
+{
+    return compaction->max_commits == 0 || tally->commit_count < compaction->max_commits;
+}
+
+/* `blank` is a round that has not begun. A writer is at work here, so sizes are not settled. */
+static lp_status restart(const round_state *blank, lp_error *err)
+{
+    dropped_inputs *dropped = blank->dropped;
+    lp_status status = LP_OK;
+    for (int attempt = 1; attempt < LP_FOLDER_ATTEMPTS && status == LP_OK &&
+                          dropped->has_changed_file && may_commit(blank->compaction, blank->tally);
+         attempt++) {
+        lp_map retaken = dropped->intact;
+        lp_map unsettled = {0};
+        *dropped = (dropped_inputs){0};
+        round_state round = *blank;
+        round.scope = round.retaken = &retaken;
+        round.unsettled = &unsettled;
+        status = retaken.count > 0 ? run_and_release(&round, err) : LP_OK;
+        lp_map_release(&unsettled);
+        lp_map_release(&retaken);
+    }
+    return status;
+}
+
 lp_status lp_compact(lp_call *call, const lp_compaction *compaction, lp_tally *tally, lp_error *err)
 {
     lp_map scope = {0};
     lp_status status = LP_OK;
     lp_budget budget = {.is_limited = compaction->max_bytes > 0, .left = compaction->max_bytes};
+    dropped_inputs dropped = {0};
+    const round_state blank = {.call = call,
+                               .compaction = compaction,
+                               .tally = tally,
+                               .dropped = &dropped,
+                               .budget = &budget,
+                               .rules = compaction->rules};
     int rounds = 0;
     do {
         lp_map unsettled = {0};
-        round_state round = {.call = call,
-                             .compaction = compaction,
-                             .tally = tally,
-                             .scope = rounds > 0 ? &scope : NULL,
-                             .unsettled = &unsettled,
-                             .budget = &budget,
-                             .rules = compaction->rules};
-        status = run_round(&round, err);
-        lp_map_release(&round.rewritten);
-        lp_buffer_release(&round.name);
-        lp_arena_release(&round.arena);
+        round_state round = blank;
+        round.scope = rounds > 0 ? &scope : NULL;
+        round.unsettled = &unsettled;
+        status = run_and_release(&round, err);
         lp_map_release(&scope);
         scope = unsettled;
-        if (compaction->max_commits > 0 && tally->commit_count >= compaction->max_commits) {
+        if (!may_commit(compaction, tally)) {
             lp_map_release(&scope);
         }
     } while (status == LP_OK && scope.count > 0 && ++rounds < MOST_ROUNDS);
+    status = status == LP_OK ? restart(&blank, err) : status;
+    lp_map_release(&dropped.intact);
 
     tally->limited = budget.fell_short;
     if (status == LP_OK && scope.count > 0 && !tally->limited) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "model/predicate.h"
 #include "store/location.h"
 #include "table/folder/folder.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     const lp_dataset_request *request;
     lp_open_dataset *out;
     lp_whereabouts found;
+    bool is_damaged; /* what is saved, as an earlier opening found */
 
     lp_saved_dataset *saved; /* until something takes it */
     lp_dataset record;       /* what will be saved */
@@ -152,7 +154,7 @@ static bool is_young(const opener *self)
     const lp_dataset *saved = &self->saved->dataset;
     const int64_t *max_age = self->request->max_age_ms;
     const int64_t age = lp_clock_now_ms() - saved->refreshed_ms;
-    return !saved->is_stale && saved->refreshed_ms > 0 && age >= 0 &&
+    return !self->is_damaged && !saved->is_stale && saved->refreshed_ms > 0 && age >= 0 &&
            age < (max_age ? *max_age : self->out->expire_after_ms);
 }
 
@@ -175,12 +177,13 @@ static lp_status open_saved_folder(opener *self, lp_error *err)
                            self->found.declaration, &inventory, &self->out->table, err);
 }
 
-static lp_status read_folder(opener *self, const lp_inventory *previous, lp_error *err)
+static lp_status read_folder(opener *self, const lp_inventory *previous,
+                             const lp_file_format *chosen, lp_error *err)
 {
     const lp_dataset_request *request = self->request;
     lp_open_dataset *out = self->out;
     const lp_gather_options options = {.declaration = self->found.declaration,
-                                       .format = request->format,
+                                       .format = request->format ? request->format : chosen,
                                        .may_be_empty = request->where != NULL,
                                        .previous = previous,
                                        .force = request->force,
@@ -202,17 +205,19 @@ static lp_status read_folder(opener *self, const lp_inventory *previous, lp_erro
 static lp_status read_folder_anew(opener *self, lp_error *err)
 {
     if (!has_saved(self, self->record.stamp)) {
-        return read_folder(self, NULL, err);
+        return read_folder(self, NULL, NULL, err);
     }
     lp_inventory previous;
     lp_status status = load_inventory(self, &previous, err);
     if (status == LP_OK) {
-        status = read_folder(self, &previous, err);
+        status = read_folder(self, &previous, NULL, err);
     }
+    const lp_file_format format = previous.format;
+    const bool is_chosen = previous.is_format_chosen;
     lp_inventory_release(&previous);
     if (status == LP_CORRUPT) { /* a damaged data file is no failure, so it is what we saved */
         LP_TRY(discard_saved(self, err));
-        return read_folder(self, NULL, err);
+        return read_folder(self, NULL, is_chosen ? &format : NULL, err);
     }
     return status;
 }
@@ -300,6 +305,7 @@ static lp_status mirror_table(opener *self, lp_error *err)
         return LP_OK;
     }
     LP_TRY_ALLOC(self->record.stamp = lp_mirror_stamp(out->table, &out->arena), err);
+    LP_TRY(self->is_damaged ? discard_saved(self, err) : LP_OK);
     out->has_mirror = true;
     if (has_saved(self, self->record.stamp) && !self->request->force) {
         out->refreshed_ms = self->saved->dataset.refreshed_ms;
@@ -343,11 +349,53 @@ static lp_status open_dataset(opener *self, lp_error *err)
                : gather_folder(self, err);
 }
 
+static lp_status pass_file(void *argument, const lp_data_file *file, lp_error *err)
+{
+    (void)argument, (void)file, (void)err;
+    return LP_OK;
+}
+
+static lp_status pass_skipped(void *argument, const lp_folder_file *file, lp_error *err)
+{
+    (void)argument, (void)file, (void)err;
+    return LP_OK;
+}
+
+/* A scan may print as it goes, and cannot start again. So the pages that it needs are read first.
+ */
+static bool has_damaged_page(const opener *self)
+{
+    lp_open_dataset *out = self->out;
+    lp_folder *folder = lp_folder_of(out->table);
+    lp_scan_options options = {0};
+    lp_error ignored; /* the scan itself will meet any other failure */
+    if (out->was_gathered || !(folder || out->has_mirror) ||
+        lp_filter_compile(self->request->scanned, out->table->schema, &out->arena, &options.filter,
+                          &ignored) != LP_OK) {
+        return false;
+    }
+    return lp_dataset_scan(out, &options, pass_file, NULL, &ignored) == LP_CORRUPT ||
+           (folder && lp_folder_scan_skipped(folder, pass_skipped, NULL, &ignored) == LP_CORRUPT);
+}
+
+static lp_status open_and_mend(opener *self, lp_error *err)
+{
+    LP_TRY(open_dataset(self, err));
+    if (!has_damaged_page(self)) {
+        return LP_OK;
+    }
+    lp_table *table = self->out->table;
+    lp_open_dataset_release(self->out);
+    lp_table_close(table);
+    self->is_damaged = true;
+    return open_dataset(self, err);
+}
+
 lp_status lp_dataset_open(const lp_session *session, const lp_target *target,
                           const lp_dataset_request *request, lp_open_dataset *out, lp_error *err)
 {
     opener self = {.session = session, .target = target, .request = request, .out = out};
-    const lp_status status = open_dataset(&self, err);
+    const lp_status status = open_and_mend(&self, err);
     lp_dataset_close(self.saved);
     if (status == LP_NOT_FOUND && out->location && !request->saves_nothing) {
         lp_dataset_expire(out->location); /* or the next question would get the files of before */

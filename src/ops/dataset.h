@@ -5,6 +5,8 @@
  * otherwise. An Iceberg or Delta table is always opened at its head; once it has been refreshed,
  * its files come from a mirror, which is made again when the head has moved.
  *
+ * What was saved and proves damaged is gathered again.
+ *
  * Unless a refresh is what was asked for, trouble with the state database stops nothing.
  */
 #pragma once
@@ -14,6 +16,9 @@
 #include "table/mirror.h"
 
 enum { LP_DEFAULT_EXPIRY_MS = 3 * 60 * 60 * 1000 };
+
+/* An operation that finds a folder's file gone or changed starts again, this often in all. */
+enum { LP_FOLDER_ATTEMPTS = 3 };
 
 typedef enum {
     LP_DATASET_SAVED,   /* as it was saved, until that expires */
@@ -25,6 +30,7 @@ typedef struct {
     lp_dataset_mode mode;
     const int64_t *max_age_ms; /* in place of the dataset's expiry, or NULL */
     bool saves_nothing;
+    const char *scanned; /* the predicate that scans will have, or NULL */
 
     /* Of a refresh. */
     const char *where;

@@ -14,7 +14,8 @@ lp_status lp_call_open_saved(lp_call *call, lp_error *err)
         return LP_OK;
     }
     const lp_argument *max_age = lp_request_get(call->request, "max_age");
-    const lp_dataset_request request = {.max_age_ms = max_age->given ? &max_age->number : NULL};
+    const lp_dataset_request request = {.max_age_ms = max_age->given ? &max_age->number : NULL,
+                                        .scanned = lp_request_get(call->request, "where")->text};
     LP_TRY(lp_call_open_dataset(call, &request, err));
     lp_result_set_time(call->arena, call->result, "refreshed_at", call->dataset.refreshed_ms);
     if (call->dataset.trouble) {

@@ -20,6 +20,8 @@ typedef struct {
     lp_vitals *vitals;
     sampled_file sample[SAMPLED_FILES];
     size_t sample_count;
+    bool may_restart;
+    bool is_stale; /* a file was not as listed, so nothing more was examined */
 } examination;
 
 /* Files are drawn by their size (Efraimidis and Spirakis), and the same ones on every run. */
@@ -133,40 +135,50 @@ static lp_status measure_reclaimable(examination *e, lp_error *err)
     return status;
 }
 
-static lp_status examine(examination *e, lp_error *err)
+/* The advice can do without any one of these measures. */
+static lp_status warn_if_failed(examination *e, lp_status status, const char *subject,
+                                const lp_error *cause, lp_error *err)
 {
-    static const struct {
-        lp_status (*measure)(examination *e, lp_error *err);
-        const char *subject;
-    } extras[] = {
-        {measure_row_groups, "row groups"},
-        {measure_writes, "recent commits"},
-        {measure_reclaimable, "reclaimable storage"},
-    };
-    lp_table *table = e->call->table;
-    LP_TRY(table->ops->scan(table, &(lp_scan_options){0}, add_file, e, err));
-    LP_TRY(lp_vitals_settle(e->vitals, err));
-    LP_TRY(table->ops->summarize(table, &e->vitals->metadata, err));
-    LP_TRY(lp_report_layout(e->call, &e->vitals->layout, err));
-    for (size_t i = 0; i < LP_COUNT(extras); i++) {
-        lp_error cause;
-        char text[LP_ERROR_TEXT_SIZE];
-        if (extras[i].measure(e, &cause) != LP_OK) {
-            LP_TRY(lp_check_cancelled(table->context, err));
-            lp_call_warn(e->call, "the advice leaves out %s: %s", extras[i].subject,
-                         lp_error_text(&cause, text));
-        }
+    char text[LP_ERROR_TEXT_SIZE];
+    if (status != LP_OK) {
+        LP_TRY(lp_check_cancelled(e->call->table->context, err));
+        lp_call_warn(e->call, "the advice leaves out %s: %s", subject, lp_error_text(cause, text));
     }
     return LP_OK;
 }
 
+static lp_status examine(examination *e, lp_error *err)
+{
+    lp_table *table = e->call->table;
+    lp_error cause;
+    LP_TRY(table->ops->scan(table, &(lp_scan_options){0}, add_file, e, err));
+    LP_TRY(lp_vitals_settle(e->vitals, err));
+    const lp_status sampled = measure_row_groups(e, &cause);
+    e->is_stale = e->may_restart && (sampled == LP_NOT_FOUND || sampled == LP_CORRUPT);
+    if (e->is_stale) {
+        return LP_OK;
+    }
+    LP_TRY(warn_if_failed(e, sampled, "row groups", &cause, err));
+    LP_TRY(table->ops->summarize(table, &e->vitals->metadata, err));
+    LP_TRY(lp_report_layout(e->call, &e->vitals->layout, err));
+    LP_TRY(warn_if_failed(e, measure_writes(e, &cause), "recent commits", &cause, err));
+    return warn_if_failed(e, measure_reclaimable(e, &cause), "reclaimable storage", &cause, err);
+}
+
 lp_status lp_examine(lp_call *call, lp_vitals *out, lp_error *err)
 {
-    *out = lp_vitals_of(call->table, &call->scratch);
-    examination e = {.call = call, .vitals = out};
-    const lp_status status = examine(&e, err);
-    for (size_t i = 0; i < e.sample_count; i++) {
-        lp_buffer_release(&e.sample[i].location);
+    for (int attempt = 1;; attempt++) {
+        *out = lp_vitals_of(call->table, &call->scratch);
+        examination e = {.call = call,
+                         .vitals = out,
+                         .may_restart = call->table->swaps_files && attempt < LP_FOLDER_ATTEMPTS};
+        const lp_status status = examine(&e, err);
+        for (size_t i = 0; i < e.sample_count; i++) {
+            lp_buffer_release(&e.sample[i].location);
+        }
+        if (!e.is_stale) {
+            return status;
+        }
+        LP_TRY(lp_call_open_newest(call, err));
     }
-    return status;
 }

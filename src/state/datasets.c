@@ -107,8 +107,7 @@ lp_status lp_dataset_read_page(lp_saved_dataset *saved, uint64_t hash, lp_buffer
     lp_buffer_append(out, bytes.data, bytes.len);
     LP_TRY(lp_statement_end(&query, err));
     if (!is_whole) {
-        return lp_fail(err, LP_CORRUPT,
-                       "the saved metadata of %s is damaged: run `refresh --force`",
+        return lp_fail(err, LP_CORRUPT, "the saved metadata of %s is damaged",
                        saved->dataset.location);
     }
     return lp_buffer_check(out, err);

@@ -183,6 +183,10 @@ typedef struct {
     /* Which of a task's inputs another writer has changed, in words; or NULL. Thread-safe. */
     const char *(*find_conflict)(lp_table *table, const lp_file_list *inputs, lp_arena *arena);
 
+    /* Appends those of a task's inputs that are still as they were listed. */
+    lp_status (*find_intact)(lp_table *table, const lp_file_list *inputs, lp_arena *arena,
+                             lp_file_list *out, lp_error *err);
+
     /* Visits the files that look like data but are none. Each `obstacle` lasts for the call. */
     lp_status (*scan_strays)(lp_table *table, lp_file_visitor visit, void *argument, lp_error *err);
 

@@ -56,15 +56,20 @@ static const lp_object *baseline_of(lp_table *table, const lp_data_file *file)
     return listed && listed->size == file->size ? listed : NULL;
 }
 
+static bool is_intact(lp_table *table, const lp_data_file *input, const lp_folder_contents *now)
+{
+    const lp_object *before = baseline_of(table, input);
+    const lp_object *after = lp_folder_contents_find(now, lp_location_name(input->location));
+    return before && after && before->size == after->size &&
+           before->modified_ms == after->modified_ms && before->stamp == after->stamp;
+}
+
 static const char *find_change(lp_table *table, const lp_file_list *inputs,
                                const lp_folder_contents *now, lp_arena *arena)
 {
     for (size_t i = 0; i < inputs->count; i++) {
         const char *location = inputs->items[i]->location;
-        const lp_object *before = baseline_of(table, inputs->items[i]);
-        const lp_object *after = lp_folder_contents_find(now, lp_location_name(location));
-        if (!before || !after || before->size != after->size ||
-            before->modified_ms != after->modified_ms || before->stamp != after->stamp) {
+        if (!is_intact(table, inputs->items[i], now)) {
             const char *text =
                 lp_arena_format(arena, "%s was changed or removed meanwhile", location);
             return text ? text : "a file was changed or removed meanwhile";
@@ -90,6 +95,20 @@ const char *lp_folder_find_conflict(lp_table *table, const lp_file_list *inputs,
                                : NULL;
     lp_folder_contents_release(&now);
     return conflict;
+}
+
+lp_status lp_folder_find_intact(lp_table *table, const lp_file_list *inputs, lp_arena *arena,
+                                lp_file_list *out, lp_error *err)
+{
+    lp_folder_contents now = {0};
+    lp_status status = list_around(table, inputs, &now, err);
+    for (size_t i = 0; i < inputs->count && status == LP_OK; i++) {
+        if (is_intact(table, inputs->items[i], &now) && !LP_PUSH(arena, out, inputs->items[i])) {
+            status = lp_no_memory(err);
+        }
+    }
+    lp_folder_contents_release(&now);
+    return status;
 }
 
 /* Hadoop's checksum of a file goes with it: a later file of that name would fail against it. */

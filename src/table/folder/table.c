@@ -118,6 +118,7 @@ static const lp_table_ops OPS = {
     .survey = lp_folder_survey,
     .claim = lp_folder_claim,
     .find_conflict = lp_folder_find_conflict,
+    .find_intact = lp_folder_find_intact,
     .scan_strays = scan_strays,
     .close = close_table,
 };

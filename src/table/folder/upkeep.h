@@ -43,6 +43,8 @@ const char *lp_folder_obstacle(lp_table *table, const char *location, bool is_li
 lp_status lp_folder_commit(lp_table *table, lp_change *change, lp_commit_result *out,
                            lp_error *err);
 const char *lp_folder_find_conflict(lp_table *table, const lp_file_list *inputs, lp_arena *arena);
+lp_status lp_folder_find_intact(lp_table *table, const lp_file_list *inputs, lp_arena *arena,
+                                lp_file_list *out, lp_error *err);
 
 /* past.c */
 lp_status lp_folder_go_back(lp_table *newest, int64_t version, lp_error *err);

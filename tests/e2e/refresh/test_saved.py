@@ -58,6 +58,37 @@ def test_check_refreshes_and_starts_again_when_a_file_goes(folder, faults):
     assert checked["problems"] == [] and Watched(folder, "files")["file_count"] == 2
 
 
+def test_advise_starts_again_when_a_file_goes(local, faults):
+    local.fill(files=3).run("refresh")
+    faults.before("read", "f1").run(lambda: local.delete("f1.parquet"))
+    advice = local.run("advise", faults=faults)
+    assert (advice["files"], advice["rows"], advice["warnings"]) == (2, 40, [])
+
+
+@pytest.mark.parametrize(("files", "flags"), [(7, []), (3, ["--all"]), (7, ["--sort", "id"])])
+def test_optimize_starts_again_without_the_files_that_changed(folder, faults, files, flags):
+    def write():
+        folder.delete("f0.parquet")
+        del folder.rows["f0.parquet"]
+        folder.write("f1.parquet", batch(20, rows=5))
+
+    faults.before("finish").run(write)
+    result = folder.fill(files=files).run("optimize", *flags, faults=faults)
+    assert [task["status"] for task in result["tasks"]] == ["conflict", "committed"]
+    assert result["files_removed"] == files - 2
+    assert len(folder.data()) == 2 and "f1.parquet" in folder.data()
+    folder.assert_whole()
+    folder.assert_tidy()
+
+
+def test_optimize_gives_up_on_a_folder_that_keeps_changing(local, faults):
+    victims = iter(sorted(local.fill(files=9).rows))
+    faults.before("finish", times=None).run(lambda: local.write(next(victims), batch(20, rows=5)))
+    assert local.run("optimize", faults=faults, expect=4)["conflict_count"] == 3
+    assert local.contents().keys() == local.rows.keys()
+    local.assert_whole()
+
+
 def test_check_gives_up_on_a_folder_that_keeps_changing(local, faults):
     local.fill(files=6).run("refresh")
     victims = iter(sorted(local.rows))
@@ -134,9 +165,32 @@ def test_damaged_metadata_is_never_believed(local, lakepack):
     assert local.run("files")["file_count"] == 2
     for damage in ("UPDATE dataset_pages SET bytes = x'00'", "DELETE FROM dataset_pages"):
         alter_state(lakepack, damage)
-        assert "is damaged: run `refresh" in local.run("files", expect=1).text
         assert local.run("refresh")["files_opened"] == 2
-        assert Watched(local, "files")["file_count"] == 2
+        for question in (["describe"], ["files"], ["files", "--where", "day > 0"]):
+            alter_state(lakepack, damage)
+            assert local.run(*question)["file_count"] == 2
+            assert not Watched(local, *question).opened
+
+
+def test_a_damaged_page_is_mended_before_a_file_is_printed(local, lakepack):
+    local.fill("day=1", "day=2", files=1)
+    for number in range(3):
+        local.put(f"day=1/{number}.csv", b"a,b\n1,2\n")
+    local.run("refresh", "--file-format", "parquet")
+    whole = local.run("files", json=False).stdout
+    for which in ("min", "max"):
+        page = f"(SELECT {which}(hash) FROM dataset_pages)"
+        alter_state(lakepack, f"UPDATE dataset_pages SET bytes = x'00' WHERE hash = {page}")
+        assert local.run("files", json=False).stdout == whole
+
+
+def test_a_tables_damaged_pages_are_mended(lakepack, new_table, kind):
+    table = new_table(kind).create(batch(0).schema)
+    table.append(batch(0))
+    lakepack("refresh", table)
+    for command in ("files", "describe", "refresh"):
+        alter_state(lakepack, "UPDATE dataset_pages SET bytes = x'00'")
+        assert lakepack(command, table)["file_count"] == 1
 
 
 def test_another_encoding_is_left_alone(local, lakepack):
