@@ -1,13 +1,15 @@
-"""What the races on the history workload share: the workload, and the limits on lakepack alone."""
+"""What the races on the history workload share: the workload, the line-ups and the limits."""
 
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from bench import spark
 from bench.measure import take_turns
 from bench.report import Figures, Report
 from bench.settings import MB, Settings
-from bench.tables import Table
+from bench.tables import Iceberg, Table
 from bench.workloads import Workload
 
 # All metadata, and almost no data.
@@ -16,6 +18,9 @@ MAX_MEMORY_MB = 256
 SMALLER_SCALE = 0.25
 # One, and a tenth for the noise in two timings.
 MAX_GROWTH = 1.1
+
+Contestant = Callable[[Settings], Figures]
+Timer = Callable[[Iceberg], Figures]
 
 
 def workload(settings: Settings) -> Workload:
@@ -39,9 +44,7 @@ def check_speed(report: Report, ours: str, peer: str, least: float) -> None:
     report.at_least(f"{ours}: speed over {peer}", speed, least)
 
 
-def check_scaling(
-    report: Report, ours: str, run: Callable[[Settings], Figures], settings: Settings
-) -> None:
+def check_scaling(report: Report, ours: str, run: Contestant, settings: Settings) -> None:
     """Holds `ours` to the memory limit, and to its time for a byte of a smaller table."""
     name = f"{ours}, smaller"
     smaller = replace(settings, scale=settings.scale * SMALLER_SCALE)
@@ -50,3 +53,40 @@ def check_scaling(
     growth = (large["seconds"] / small["seconds"]) / (large["metadata_mb"] / small["metadata_mb"])
     report.at_most(f"{ours}: growth of its time over that of the metadata", growth, MAX_GROWTH)
     report.at_most(f"{ours}: memory in MB", large["memory_mb"], MAX_MEMORY_MB)
+
+
+def race_deltalake(
+    settings: Settings,
+    run_lakepack: Callable[[str, Settings], Figures],
+    run_deltalake: Contestant,
+    min_speedup: float,
+) -> Report:
+    """lakepack on each format, against deltalake on its own."""
+    ours = {f"lakepack {name}": partial(run_lakepack, name) for name in settings.formats}
+    contestants = ours | {"deltalake": run_deltalake}
+    report = take_turns(
+        settings, {name: partial(run, settings) for name, run in contestants.items()}
+    )
+    for name, run in ours.items():
+        check_speed(report, name, "deltalake", min_speedup)
+        check_scaling(report, name, run, settings)
+    return report
+
+
+def race_spark(
+    settings: Settings,
+    trial: Callable[[Timer, Settings], Figures],
+    run_lakepack: Timer,
+    statement: str,
+    min_speedup: float,
+) -> Report:
+    """lakepack against Spark's `statement`. `trial` gives either a table, and checks its work."""
+    ours = partial(trial, run_lakepack)
+    with spark.start(settings) as jvm:
+        theirs = partial(trial, lambda t: spark.time_statement(spark.attach(jvm, t), statement))
+        theirs(settings)  # warms the JVM
+        contestants = {"lakepack": partial(ours, settings), "spark": partial(theirs, settings)}
+        report = take_turns(settings, contestants)
+    check_speed(report, "lakepack", "spark", min_speedup)
+    check_scaling(report, "lakepack", ours, settings)
+    return report

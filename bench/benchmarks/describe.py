@@ -3,7 +3,7 @@
 from functools import partial
 
 from bench import history
-from bench.measure import Work, take_turns, time_lakepack, time_peer
+from bench.measure import Work, time_lakepack, time_peer
 from bench.report import Figures, Report
 from bench.settings import Settings
 from bench.tables import FORMATS, Delta
@@ -28,15 +28,7 @@ def run_deltalake(settings: Settings) -> Figures:
 
 
 def race(settings: Settings) -> Report:
-    ours = {f"lakepack {name}": partial(describe, name) for name in settings.formats}
-    contestants = ours | {"deltalake": run_deltalake}
-    report = take_turns(
-        settings, {name: partial(run, settings) for name, run in contestants.items()}
-    )
-    for name, run in ours.items():
-        history.check_speed(report, name, "deltalake", MIN_SPEEDUP)
-        history.check_scaling(report, name, run, settings)
-    return report
+    return history.race_deltalake(settings, describe, run_deltalake, MIN_SPEEDUP)
 
 
 BENCHMARKS = {"describe": race}

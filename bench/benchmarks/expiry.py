@@ -1,10 +1,7 @@
 """Expiring all of the compacted history workload's past, against Spark's expire_snapshots."""
 
-from collections.abc import Callable
-from functools import partial
-
-from bench import history, spark
-from bench.measure import take_turns, time_lakepack
+from bench import history
+from bench.measure import time_lakepack
 from bench.report import Figures, Report
 from bench.settings import Settings
 from bench.tables import Iceberg
@@ -15,7 +12,7 @@ EXPIRE = f"""call system.expire_snapshots(
     table => '{Iceberg.NAME}', older_than => timestamp '2200-01-01 00:00:00', retain_last => 1)"""
 
 
-def expire(run: Callable[[Iceberg], Figures], settings: Settings) -> Figures:
+def expire(run: history.Timer, settings: Settings) -> Figures:
     table = Iceberg(settings, history.workload(settings))
     with table.fresh(amend=history.compact):
         size = history.metadata_size(table)
@@ -31,15 +28,7 @@ def run_lakepack(table: Iceberg) -> Figures:
 
 
 def race(settings: Settings) -> Report:
-    ours = partial(expire, run_lakepack)
-    with spark.start(settings) as jvm:
-        theirs = partial(expire, lambda t: spark.time_statement(spark.attach(jvm, t), EXPIRE))
-        theirs(settings)  # warms the JVM
-        contestants = {"lakepack": partial(ours, settings), "spark": partial(theirs, settings)}
-        report = take_turns(settings, contestants)
-    history.check_speed(report, "lakepack", "spark", MIN_SPEEDUP)
-    history.check_scaling(report, "lakepack", ours, settings)
-    return report
+    return history.race_spark(settings, expire, run_lakepack, EXPIRE, MIN_SPEEDUP)
 
 
 BENCHMARKS = {"expiry": race}

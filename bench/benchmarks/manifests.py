@@ -1,10 +1,7 @@
 """Rewriting the history workload's manifests, against Spark's rewrite_manifests."""
 
-from collections.abc import Callable
-from functools import partial
-
-from bench import history, spark
-from bench.measure import take_turns, time_lakepack
+from bench import history
+from bench.measure import time_lakepack
 from bench.report import Figures, Report
 from bench.settings import Settings
 from bench.tables import Iceberg
@@ -21,7 +18,7 @@ def count_files(table: Iceberg) -> tuple[int, int]:
     return len(manifests), sum(live)
 
 
-def rewrite(run: Callable[[Iceberg], Figures], settings: Settings) -> Figures:
+def rewrite(run: history.Timer, settings: Settings) -> Figures:
     with Iceberg(settings, history.workload(settings)).fresh() as table:
         size = history.metadata_size(table)
         _, files_before = count_files(table)
@@ -37,15 +34,7 @@ def run_lakepack(table: Iceberg) -> Figures:
 
 
 def race(settings: Settings) -> Report:
-    ours = partial(rewrite, run_lakepack)
-    with spark.start(settings) as jvm:
-        theirs = partial(rewrite, lambda t: spark.time_statement(spark.attach(jvm, t), REWRITE))
-        theirs(settings)  # warms the JVM
-        contestants = {"lakepack": partial(ours, settings), "spark": partial(theirs, settings)}
-        report = take_turns(settings, contestants)
-    history.check_speed(report, "lakepack", "spark", MIN_SPEEDUP)
-    history.check_scaling(report, "lakepack", ours, settings)
-    return report
+    return history.race_spark(settings, rewrite, run_lakepack, REWRITE, MIN_SPEEDUP)
 
 
 BENCHMARKS = {"manifests": race}
