@@ -49,16 +49,22 @@ class DeltaTable(Table):
             "stats": json.dumps({"numRecords": row_count(path)}),
         }
 
+    def commit_path(self, version):
+        return self.log / f"{version:020}.json"
+
+    def checkpoint_path(self, version):
+        return self.log / f"{version:020}.checkpoint.parquet"
+
     def commit(self, *actions):
         """Writes the next log entry from plain actions, for what the library will not write."""
         self.log.mkdir(parents=True, exist_ok=True)
         version = max((int(p.name[:20]) for p in self.log.glob("[0-9]*")), default=-1) + 1
-        with (self.log / f"{version:020}.json").open("x") as entry:
+        with self.commit_path(version).open("x") as entry:
             entry.writelines(json.dumps(action) + "\n" for action in actions)
 
     def actions(self, version):
         """One log entry's actions."""
-        lines = (self.log / f"{version:020}.json").read_text().split("\n")
+        lines = self.commit_path(version).read_text().split("\n")
         return [json.loads(line) for line in lines if line]
 
     def files(self):

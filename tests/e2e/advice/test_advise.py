@@ -53,12 +53,12 @@ def assert_mends(lakepack, table, finding, *flags):
 def commit_every(table, seconds, count, operation="WRITE"):
     """A Delta table's commits of one small file each, so many seconds apart."""
     first = time.time() - seconds * count
-    os.utime(table.log / f"{0:020}.json", (first - 1, first - 1))
+    os.utime(table.commit_path(0), (first - 1, first - 1))
     for number, batch in enumerate(small_batches(count)):
         moment = first + number * seconds
         info = {"commitInfo": {"timestamp": int(moment * 1000), "operation": operation}}
         table.commit(info, {"add": table.add_action(table.write_file(batch))})
-        os.utime(table.log / f"{number + 1:020}.json", (moment, moment))
+        os.utime(table.commit_path(number + 1), (moment, moment))
 
 
 @both_formats

@@ -52,16 +52,8 @@ def data_files(table):
     return {path for path in table.path.rglob("*.parquet") if table.log not in path.parents}
 
 
-def commit_path(table, version):
-    return table.log / f"{version:020}.json"
-
-
-def checkpoint_path(table, version):
-    return table.log / f"{version:020}.checkpoint.parquet"
-
-
 def checkpoint_actions(table, version, kind):
-    column = pq.read_table(checkpoint_path(table, version))[kind]
+    column = pq.read_table(table.checkpoint_path(version))[kind]
     return column.drop_null().to_pylist(maps_as_pydicts="strict")
 
 

@@ -11,7 +11,6 @@ from e2e.delta.helpers import (
     SCHEMA,
     actions_of,
     checkpoint_actions,
-    checkpoint_path,
     drop_log_before,
     idle_commits,
     metadata,
@@ -50,7 +49,7 @@ def test_a_compaction_is_followed_by_a_checkpoint_and_then_by_nothing(lakepack, 
     assert json.loads((table.log / "_last_checkpoint").read_text()) == {
         "version": 2,
         "size": 8,
-        "sizeInBytes": checkpoint_path(table, 2).stat().st_size,
+        "sizeInBytes": table.checkpoint_path(2).stat().st_size,
         "numOfAddFiles": 1,
     }
     with table.unchanged():
@@ -70,7 +69,7 @@ def test_a_handful_of_commits_needs_no_checkpoint(lakepack, new_table, propertie
     with table.unchanged():
         lakepack("optimize", table, "--dry-run")
     assert lakepack("optimize", table)["changed"]
-    assert checkpoint_path(table, due - 1).exists()
+    assert table.checkpoint_path(due - 1).exists()
 
 
 def test_a_checkpoint_carries_the_whole_state(lakepack, new_table):
@@ -211,11 +210,11 @@ def test_another_writers_checkpoint_of_the_same_version_stays(lakepack, new_tabl
 
     def checkpoint():
         table.open().create_checkpoint()
-        theirs.append(checkpoint_path(table, 2).read_bytes())
+        theirs.append(table.checkpoint_path(2).read_bytes())
 
     faults.before("create", CHECKPOINT).run(checkpoint)
     assert not lakepack("optimize", table, faults=faults)["metadata"]["changed"]
-    assert [checkpoint_path(table, 2).read_bytes()] == theirs
+    assert [table.checkpoint_path(2).read_bytes()] == theirs
     assert_same_rows(table.read(), before)
 
 

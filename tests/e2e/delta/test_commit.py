@@ -13,7 +13,6 @@ from e2e.delta.helpers import (
     DAY_MS,
     SCHEMA,
     actions_of,
-    commit_path,
     compactions,
     data_files,
     drop_checkpoints,
@@ -93,7 +92,7 @@ def test_our_own_commit_is_recognised_after_a_lost_reply(lakepack, table, faults
 
 def test_a_taken_version_that_cannot_be_read_is_unknown(lakepack, table, faults):
     faults.after("create", table.commit_pattern).fail("conflict")
-    faults.before("get", commit_path(table, 3).name, nth=2, times=None).fail("io")
+    faults.before("get", table.commit_path(3).name, nth=2, times=None).fail("io")
     lakepack("optimize", table, faults=faults, expect=5)
     assert len(table.files()) == 2
     assert_same_rows(table.read(), table.rows)
@@ -153,7 +152,7 @@ def test_thirty_writers_and_a_compaction_each_win_one_version(lakepack, table, f
         draft.write_text(json.dumps({"add": add}))
         for version in itertools.count(3):
             with contextlib.suppress(FileExistsError):
-                commit_path(table, version).hardlink_to(draft)
+                table.commit_path(version).hardlink_to(draft)
                 break
 
     with ThreadPoolExecutor(30) as writers:
@@ -276,7 +275,7 @@ def test_a_checkpoint_right_on_top_of_our_commit_is_no_gap(lakepack, table, faul
         table.open().create_checkpoint()
         drop_log_before(table, 3)
         for path in table.log.glob("*.checkpoint.parquet"):
-            shutil.copystat(commit_path(table, 3), path)  # as on a store that counts in seconds
+            shutil.copystat(table.commit_path(3), path)  # as on a store that counts in seconds
 
     faults.after("create", table.commit_pattern).run(overtake)
     assert lakepack("optimize", table, faults=faults)["files_removed"] == 10

@@ -8,8 +8,6 @@ import pytest
 
 from e2e.delta.helpers import (
     actions_of,
-    checkpoint_path,
-    commit_path,
     drop_log_before,
     removal,
     rows,
@@ -39,8 +37,8 @@ def paths(table):
 
 
 def split_checkpoint(table, version, parts):
-    whole = pq.read_table(checkpoint_path(table, version))
-    checkpoint_path(table, version).unlink()
+    whole = pq.read_table(table.checkpoint_path(version))
+    table.checkpoint_path(version).unlink()
     (table.log / "_last_checkpoint").unlink()
     names = [f"{version:020}.checkpoint.{i + 1:010}.{parts:010}.parquet" for i in range(parts)]
     for index, name in enumerate(names):
@@ -49,7 +47,7 @@ def split_checkpoint(table, version, parts):
 
 
 def move_files_to_sidecar(table, version):
-    classic = checkpoint_path(table, version)
+    classic = table.checkpoint_path(version)
     whole = pq.read_table(classic)
     classic.unlink()
     sidecar = table.log / "_sidecars" / "side car.parquet"
@@ -99,8 +97,8 @@ def test_a_struct_of_nulls_in_a_checkpoint_is_no_action(lakepack, table):
         return pa.StructArray.from_arrays(list(map(filled, array.flatten())), array.type.names)
 
     before = table.read()
-    whole = pq.read_table(checkpoint_path(table, 3)).to_struct_array().combine_chunks()
-    pq.write_table(pa.Table.from_struct_array(filled(whole)), checkpoint_path(table, 3))
+    whole = pq.read_table(table.checkpoint_path(3)).to_struct_array().combine_chunks()
+    pq.write_table(pa.Table.from_struct_array(filled(whole)), table.checkpoint_path(3))
     assert lakepack("optimize", table, "--where", "part = 'a'")["files_after"] == 6
     assert_same_rows(table.read(), before)
 
@@ -111,7 +109,7 @@ def test_an_incomplete_checkpoint_is_passed_over(lakepack, table, lacks):
     if lacks == "sidecar":
         move_files_to_sidecar(table, 3).unlink()
     elif lacks == "any bytes":
-        checkpoint_path(table, 3).write_bytes(b"")
+        table.checkpoint_path(3).write_bytes(b"")
     else:
         split_checkpoint(table, 3, parts=3)[0 if lacks == "first part" else -1].unlink()
     drop_log_before(table, 2)
@@ -128,20 +126,20 @@ def test_a_missing_sidecar_is_named_when_nothing_replaces_it(lakepack, table):
 
 def test_a_gap_in_the_log_is_named(lakepack, table):
     table.append(rows(120))
-    commit_path(table, 4).unlink()
+    table.commit_path(4).unlink()
     with table.unchanged():
-        assert commit_path(table, 4).name in lakepack("optimize", table, expect=1).stderr
+        assert table.commit_path(4).name in lakepack("optimize", table, expect=1).stderr
 
 
 @pytest.mark.parametrize(
     ("locate", "damage"),
     [
-        (lambda table: commit_path(table, 4), lambda data: data[:-20]),
-        (lambda table: commit_path(table, 4), lambda data: b""),
-        (lambda table: commit_path(table, 4), lambda data: data + b'\n{"add":{"size":1}}'),
-        (lambda table: commit_path(table, 4), lambda data: data + b"\n[1]"),
-        (lambda table: checkpoint_path(table, 3), lambda data: data[: len(data) // 2]),
-        (lambda table: checkpoint_path(table, 3), lambda data: data[:4] + bytes(99) + data[103:]),
+        (lambda table: table.commit_path(4), lambda data: data[:-20]),
+        (lambda table: table.commit_path(4), lambda data: b""),
+        (lambda table: table.commit_path(4), lambda data: data + b'\n{"add":{"size":1}}'),
+        (lambda table: table.commit_path(4), lambda data: data + b"\n[1]"),
+        (lambda table: table.checkpoint_path(3), lambda data: data[: len(data) // 2]),
+        (lambda table: table.checkpoint_path(3), lambda data: data[:4] + bytes(99) + data[103:]),
     ],
     ids=["cut", "empty", "no path", "no action", "cut checkpoint", "zeroed checkpoint"],
 )
@@ -162,7 +160,7 @@ def test_files_that_are_no_commits_are_ignored(lakepack, table):
 
 def test_a_commit_saved_by_a_windows_editor_is_read(lakepack, table):
     expected = paths(table)
-    path = commit_path(table, 4)
+    path = table.commit_path(4)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert listed(lakepack, table) == expected
 

@@ -159,7 +159,7 @@ def test_a_receipt_outlasts_expiry_and_log_cleanup(pair, lakepack):
         lakepack("vacuum", table, *EVERYTHING)
         lakepack("vacuum", pair.staging, *EVERYTHING, expect=(0, 3))
     if table.format == "delta":
-        assert not (table.log / f"{drained_at:020}.json").exists()
+        assert not table.commit_path(drained_at).exists()
     else:
         assert table.open().snapshot_by_id(drained_at) is None
     result = pair.drain()

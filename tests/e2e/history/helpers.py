@@ -9,7 +9,6 @@ import subprocess
 
 import pyarrow as pa
 
-from e2e.delta.helpers import commit_path
 from support.program import TIMEOUT_SECONDS
 
 SCHEMA = pa.schema([("id", pa.int64()), ("name", pa.string())])
@@ -66,7 +65,7 @@ def backdate(table, times):
     stamps = {version: milliseconds(text) for version, text in times.items()}
     if table.format == "delta":
         for version, stamp in ({0: min(stamps.values()) - 1} | stamps).items():
-            os.utime(commit_path(table, version), ns=(stamp * 10**6, stamp * 10**6))
+            os.utime(table.commit_path(version), ns=(stamp * 10**6, stamp * 10**6))
         return
 
     def edit(metadata):

@@ -181,9 +181,9 @@ def test_a_lost_commit_spoils_only_the_versions_up_to_the_next_checkpoint(lakepa
     table.append(rows(30))
     table.open().create_checkpoint()
     table.append(rows(40))
-    delta.commit_path(table, 2).write_text('{"add":')
+    table.commit_path(2).write_text('{"add":')
     if damage == "deleted":
-        delta.commit_path(table, 2).unlink()
+        table.commit_path(2).unlink()
     assert restorable(lakepack, table) == [0, 1, 4, 5]
     result = restore(lakepack, table, 1)
     assert {3, 4, 5} <= set(column(result["dropped"], "version"))
@@ -195,7 +195,7 @@ def test_a_lost_commit_spoils_only_the_versions_up_to_the_next_checkpoint(lakepa
 def test_a_version_that_only_a_checkpoint_holds_is_listed(lakepack, table):
     table.open().create_checkpoint()
     for version in range(4):
-        delta.commit_path(table, version).unlink()
+        table.commit_path(version).unlink()
     [entry] = history(lakepack, table)
     assert (entry["version"], entry["restorable"], entry["kind"]) == (3, True, "unknown")
     assert (entry["timestamp"], entry["changes_data"], entry["files_added"]) == (None, None, None)

@@ -215,7 +215,7 @@ def test_in_commit_timestamps_decide_and_stay_on(lakepack, table):
 
     for version in range(4):
         old = milliseconds(f"2020-01-0{version + 1}T00:00:00Z") / 1000
-        os.utime(delta.commit_path(table, version), (old, old))
+        os.utime(table.commit_path(version), (old, old))
     properties = {
         "delta.enableInCommitTimestamps": "true",
         "delta.inCommitTimestampEnablementVersion": "4",
@@ -305,6 +305,6 @@ def test_a_vacuum_that_never_ended_is_only_a_warning_later(lakepack, new_table):
     table.open().delete()
     table.commit({"commitInfo": {"operation": "VACUUM START"}})
     for version in range(4):
-        os.utime(delta.commit_path(table, version), (version + 1, version + 1))
+        os.utime(table.commit_path(version), (version + 1, version + 1))
     assert any("has not ended" in warning for warning in restore(lakepack, table, 1)["warnings"])
     assert ids(table.read()) == list(range(10))

@@ -72,10 +72,6 @@ def manifests(table):
     return read_avro(snapshot(table)["manifest-list"])[1]
 
 
-def live_manifests(table):
-    return [m for m in manifests(table) if m["added_files_count"] + m["existing_files_count"]]
-
-
 def entries_of(manifest):
     """Each entry joined with its file, and with what it inherits."""
     entries = []

@@ -116,7 +116,7 @@ def test_a_failing_table_backs_off_while_the_rest_go_on(lake):
 def test_a_table_that_cannot_be_read_fails_alone(lake):
     broken, _ = lake.fragmented("broken")
     lake.fragmented("sound")
-    entry = broken.log / f"{1:020}.json"
+    entry = broken.commit_path(1)
     whole = entry.read_text()
     entry.write_text(whole[:40])
     lake.switch_on(vacuum=OFF)

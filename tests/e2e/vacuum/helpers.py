@@ -164,12 +164,8 @@ def edit_commit(table, version, edit):
     actions = table.actions(version)
     for action in actions:
         edit(action)
-    commit_path(table, version).write_text("".join(json.dumps(a) + "\n" for a in actions))
+    table.commit_path(version).write_text("".join(json.dumps(a) + "\n" for a in actions))
     (table.log / f".{version:020}.json.crc").unlink(missing_ok=True)  # Hadoop's, now stale
-
-
-def commit_path(table, version):
-    return table.log / f"{version:020}.json"
 
 
 def backdate_removals(table, version, days):

@@ -13,7 +13,6 @@ from e2e.vacuum.helpers import (
     SCHEMA,
     age,
     backdate_removals,
-    commit_path,
     compacted,
     edit_commit,
     expired,
@@ -54,7 +53,7 @@ def test_a_removal_without_a_time_is_as_old_as_its_commit(lakepack, table):
     replaced = replace_files(table, days_ago=30)
     edit_commit(table, 4, lambda action: action.get("remove", {}).pop("deletionTimestamp", None))
     assert vacuum(lakepack, table)["files"] == []
-    age(8, commit_path(table, 4))
+    age(8, table.commit_path(4))
     assert listed(vacuum(lakepack, table)) == replaced
 
 
@@ -63,7 +62,7 @@ def test_the_tables_own_retention_outlasts_a_checkpoint(lakepack, table):
     replace_files(table, days_ago=10, properties=properties | {"delta.checkpointInterval": "1"})
     lakepack("optimize", table, "--only", "manifests")
     for version in range(5):
-        commit_path(table, version).unlink()
+        table.commit_path(version).unlink()
     assert vacuum(lakepack, table)["files"] == []
     refused(lakepack, table, "--retain", "7d", saying="the table's own 21 days")
 
@@ -118,8 +117,8 @@ def test_change_files_last_as_long_as_the_retention(lakepack, table):
     lakepack("optimize", table, "--all")
     age(20, table.path)
     backdate_removals(table, 4, days=20)
-    age(20, commit_path(table, 4))
-    age(2, commit_path(table, 5), commit_path(table, 6))
+    age(20, table.commit_path(4))
+    age(2, table.commit_path(5), table.commit_path(6))
     orphan = stray(table.path / "_change_data/uncommitted.parquet")
 
     def feed():
@@ -139,16 +138,12 @@ def long_log(table, checkpoints, old_until, last=35, **options):
         table.register(path)
         if version in checkpoints:
             table.open().create_checkpoint()
-    age(40, *(commit_path(table, version) for version in range(old_until + 1)))
-
-
-def checkpoint_path(table, version):
-    return table.log / f"{version:020}.checkpoint.parquet"
+    age(40, *(table.commit_path(version) for version in range(old_until + 1)))
 
 
 def test_the_log_is_cleaned_up_to_the_checkpoint_that_retained_versions_need(lakepack, table):
     long_log(table, checkpoints=(5, 10, 30), old_until=25)
-    going = {stray(table.log / f"{9:020}.crc"), checkpoint_path(table, 5)}
+    going = {stray(table.log / f"{9:020}.crc"), table.checkpoint_path(5)}
     going.add(stray(table.log / f"{10:020}.{12:020}.compacted.json"))
     stray(table.log / "notes.txt")
     assert vacuum(lakepack, table, "--retain", "50d")["files"] == []
@@ -156,7 +151,7 @@ def test_the_log_is_cleaned_up_to_the_checkpoint_that_retained_versions_need(lak
 
     result = vacuum(lakepack, table)
 
-    assert listed(result) == going | {commit_path(table, version) for version in range(10)}
+    assert listed(result) == going | {table.commit_path(version) for version in range(10)}
     assert expired(result) == list(range(10)) and result["oldest_version"] == 10
     for version in (10, 25, 29, 30):
         assert table.read(version=version).num_rows == version
@@ -165,7 +160,7 @@ def test_the_log_is_cleaned_up_to_the_checkpoint_that_retained_versions_need(lak
 def test_the_newest_checkpoint_stays_however_old(lakepack, table):
     long_log(table, checkpoints=(3,), old_until=5, last=5)
     age(40, table.log)
-    assert listed(vacuum(lakepack, table)) == {commit_path(table, version) for version in range(3)}
+    assert listed(vacuum(lakepack, table)) == {table.commit_path(version) for version in range(3)}
 
 
 def test_a_log_is_left_whole_without_a_checkpoint_or_when_the_table_says_so(lakepack, new_table):
@@ -188,31 +183,31 @@ def test_a_stale_hint_hides_no_version_and_keeps_its_checkpoint(lakepack, table)
     long_log(table, checkpoints=(2, 4), old_until=6, last=6)
     (table.log / "_last_checkpoint").write_text(json.dumps({"version": 2, "size": 4}))
     result = vacuum(lakepack, table, *EVERYTHING)
-    assert listed(result) == {commit_path(table, 0), commit_path(table, 1)}
+    assert listed(result) == {table.commit_path(0), table.commit_path(1)}
 
 
 def test_a_checkpoint_without_all_its_parts_is_not_relied_on(lakepack, table):
     long_log(table, checkpoints=(2, 5), old_until=6, last=6)
-    whole = checkpoint_path(table, 5)
+    whole = table.checkpoint_path(5)
     part = table.log / f"{5:020}.checkpoint.{1:010}.{2:010}.parquet"
     pq.write_table(pq.read_table(whole).slice(0, 3), part)
     whole.unlink()
     (table.log / "_last_checkpoint").unlink()
     result = vacuum(lakepack, table, *EVERYTHING)
-    assert listed(result) == {commit_path(table, 0), commit_path(table, 1)}
+    assert listed(result) == {table.commit_path(0), table.commit_path(1)}
 
-    commit_path(table, 4).unlink()
+    table.commit_path(4).unlink()
     refused(lakepack, table, *EVERYTHING, saying="no complete checkpoint", expect=1)
 
 
 def test_a_damaged_checkpoint_stops_it_or_shortens_the_cleaning(lakepack, table):
     long_log(table, checkpoints=(2, 4, 6), old_until=5, last=7)
-    checkpoint_path(table, 4).write_bytes(b"damaged")
+    table.checkpoint_path(4).write_bytes(b"damaged")
     result = vacuum(lakepack, table)
     assert expired(result) == [0, 1] and "version 4" in result["warnings"][0]
 
-    checkpoint_path(table, 6).write_bytes(b"damaged")
-    refused(lakepack, table, *EVERYTHING, saying=checkpoint_path(table, 6).name, expect=1)
+    table.checkpoint_path(6).write_bytes(b"damaged")
+    refused(lakepack, table, *EVERYTHING, saying=table.checkpoint_path(6).name, expect=1)
 
 
 def spark_reader(spark, table, version=None):
