@@ -318,7 +318,7 @@ def test_an_iceberg_file_too_large_to_read_whole(refusal, iceberg, locate):
 
 
 def test_a_delta_commit_too_large_to_read_whole(refusal, delta_table):
-    path = delta.commit_path(delta_table, 1)
+    path = delta_table.commit_path(1)
     os.truncate(path, 4 * GB + 1)
     for command in ("files", "describe", "history"):
         assert f"{path.name} is larger than the limit of 4 GB" in refusal(command, delta_table)
@@ -367,7 +367,7 @@ def test_a_bomb_as_a_block_of_a_manifest(refusal, iceberg, codec):
 def test_json_nested_past_the_limit(refusal, iceberg, delta_table):
     for table, path in [
         (iceberg, layout.metadata_path(iceberg)),
-        (delta_table, delta.commit_path(delta_table, 1)),
+        (delta_table, delta_table.commit_path(1)),
     ]:
         path.write_text('{"add":' + "[" * MB)
         said = refusal("describe", table, expect=FAILED)
