@@ -1,5 +1,6 @@
 #include "ops/dataset.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -160,6 +161,7 @@ static bool is_young(const opener *self)
 
 static lp_status load_inventory(opener *self, lp_inventory *out, lp_error *err)
 {
+    assert(self->saved);
     *out = (lp_inventory){.pages.saved = take_saved(self)};
     return lp_inventory_unpack(out->pages.saved->dataset.outline, out, err);
 }
