@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "e2e.iceberg.layout")
 
 from support.capped import CappedLakepack  # noqa: E402
 from support.corpus import CORPUS  # noqa: E402

@@ -91,7 +91,7 @@ class DeltaClient(Client):
         deltalake.DeltaTable(self.path).delete(predicate)
 
     def read(self) -> pa.Table:
-        return deltalake.DeltaTable(self.path).to_pyarrow_table()
+        return pa.table(deltalake.DeltaTable(self.path).scan())
 
 
 class IcebergClient(Client):

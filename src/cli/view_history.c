@@ -182,10 +182,12 @@ static void show_time_asked(const lp_json *result, lp_screen *screen)
 void lp_view_restore_preview(const lp_json *result, lp_screen *screen)
 {
     show_time_asked(result, screen);
-    lp_screen_line(screen, "Restore of %s from version %s to version %s (%s UTC)",
+    const bool has_time = lp_json_text_or(result, "restored_committed_at", NULL) != NULL;
+    lp_screen_line(screen, "Restore of %s from version %s to version %s (%s%s)",
                    text_of(result, "location"), lp_words_version(result, "version_before"),
                    lp_words_version(result, "restored_version"),
-                   time_of(result, "restored_committed_at").text);
+                   has_time ? time_of(result, "restored_committed_at").text : "its time is unknown",
+                   has_time ? " UTC" : "");
     lp_screen_line(screen, "  Files back:  %s (%s)", lp_words_count(result, "files_restored").text,
                    lp_words_size(result, "bytes_restored").text);
     lp_screen_line(screen, "  Files out:   %s (%s), which stay in storage until a vacuum",

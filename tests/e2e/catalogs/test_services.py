@@ -2,6 +2,7 @@
 
 import itertools
 import socket
+import socketserver
 import threading
 
 import pytest
@@ -14,7 +15,6 @@ from support.delta_table import DeltaTable
 from support.proxy import Reply
 from support.relay import Relay
 from support.rows import assert_same_rows
-from support.servers import free_port
 
 pytestmark = pytest.mark.slow
 
@@ -168,16 +168,21 @@ def test_a_table_without_hive_locks_is_compared_by_the_metastore(lakepack, lake)
     [
         (b"\x04\0\0\0\x13Invalid status -128", 3, "Kerberos"),
         (b"HTTP/1.1 400 Bad Request\r\n\r\n", 1, "binary protocol"),
-        (b"\x80\x01\0\x02\0\0\0\0\0\0\0\0" + b"\x0c\0\0" * 100, 1, "binary protocol"),
+        (b"\x80\x01\0\x02\0\0\0\0\0\0\0\0" + b"\x0c\0\0" * 100, 1, "nested more than"),
     ],
 )
 def test_a_server_that_is_no_plain_metastore_is_named(lakepack, reply, code, cause):
-    def answer():
-        with listener.accept()[0] as client:
-            client.recv(4096)
-            client.sendall(reply)
+    class Answer(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.recv(4096)
+            self.request.sendall(reply)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=answer, daemon=True).start()
-        uri = f"thrift://127.0.0.1:{free_port()},thrift://127.0.0.1:{listener.getsockname()[1]}"
-        assert cause in lakepack("files", "a.b", "--catalog", uri, expect=code).text
+    # A port that is bound and not listened on refuses connections, and nobody else can take it.
+    with socket.socket() as dead, socketserver.ThreadingTCPServer(("127.0.0.1", 0), Answer) as live:
+        dead.bind(("127.0.0.1", 0))
+        threading.Thread(target=live.serve_forever, args=[0.01], daemon=True).start()
+        ports = (dead.getsockname()[1], live.server_address[1])
+        uri = ",".join(f"thrift://127.0.0.1:{port}" for port in ports)
+        result = lakepack("files", "a.b", "--catalog", uri, expect=(0, 1, 3))
+        live.shutdown()
+    assert result.code == code and cause in result.text

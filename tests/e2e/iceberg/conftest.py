@@ -3,8 +3,6 @@ import pytest
 from e2e.iceberg.samples import SCHEMA, batches
 from support.tables import ICEBERG_KINDS
 
-pytest.register_assert_rewrite("e2e.iceberg.layout")
-
 
 @pytest.fixture(params=ICEBERG_KINDS)
 def kind(request):

@@ -18,6 +18,7 @@ ORDERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ORDERS, ids=lambda flags: flags[0])
 def test_overlapping_files_of_ideal_size_are_sorted_once(lakepack, orders, kind, flags):
     table = orders(kind).append(ROWS_IN_A_FILE, times=16)

@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import pyarrow as pa
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -236,7 +237,7 @@ def test_the_demo_prints_a_signed_in_link_to_a_lake_of_its_own(lakepack, tmp_pat
         assert server.post("/v1/tables/demo/web/clickstream/optimize")["filesAfter"] == 10
     assert not lakepack.state.exists()
     warehouse = folder / "warehouse"
-    clicks = DeltaTable(warehouse / "web" / "clickstream").to_pyarrow_table()
+    clicks = pa.table(DeltaTable(warehouse / "web" / "clickstream").scan())
     orders = StaticTable.from_metadata(str(warehouse / "sales" / "orders")).scan().to_arrow()
     assert (len(clicks), len(orders)) == (tables["clickstream"]["rows"], tables["orders"]["rows"])
 

@@ -1,6 +1,7 @@
 """The statements that describe, alter, restore and convert."""
 
 import deltalake
+import pyarrow as pa
 import pytest
 
 from e2e.sql.helpers import FILES, VERSIONED
@@ -161,4 +162,4 @@ def test_convert(lake):
             f"{statement} PARTITIONED BY (d DATE)", 2
         )
     lake.run(f"{statement} PARTITIONED BY (order_date DATE)")
-    assert_same_rows(deltalake.DeltaTable(lake.table.path).to_pyarrow_table(), lake.batches)
+    assert_same_rows(pa.table(deltalake.DeltaTable(lake.table.path).scan()), lake.batches)
