@@ -70,9 +70,9 @@ class Client(ABC):
                 self.counts["deletes"] += 1
         except self.conflict:
             self.counts["conflicts"] += 1
-        found = self.read().sort_by("id")
+        found = sorted(self.read()["id"].to_pylist())
         self.counts["reads"] += 1
-        self.counts["wrong_reads"] += found["id"].to_pylist() != sorted(self.expected)
+        self.counts["wrong_reads"] += found != sorted(self.expected)
 
 
 class DeltaClient(Client):
