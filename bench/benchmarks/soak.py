@@ -13,7 +13,7 @@ from pathlib import Path
 import deltalake
 import pyarrow as pa
 from pyiceberg.catalog.sql import SqlCatalog
-from pyiceberg.exceptions import CommitFailedException
+from pyiceberg.exceptions import CommitFailedException, ValidationException
 
 from bench.report import Report
 from bench.serving import Server, serving
@@ -39,7 +39,7 @@ POLICY = {
 class Client(ABC):
     """Another engine's use of one table. It knows which rows must be there."""
 
-    conflict: type[Exception]
+    conflicts: tuple[type[Exception], ...]
     catalog: dict[str, str]
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Client(ABC):
                 self.delete(f"id = {victim}")
                 self.expected.discard(victim)
                 self.counts["deletes"] += 1
-        except self.conflict:
+        except self.conflicts:
             self.counts["conflicts"] += 1
         found = sorted(self.read()["id"].to_pylist())
         self.counts["reads"] += 1
@@ -76,7 +76,7 @@ class Client(ABC):
 
 
 class DeltaClient(Client):
-    conflict = deltalake.exceptions.CommitFailedError
+    conflicts = (deltalake.exceptions.CommitFailedError,)
 
     def __init__(self, warehouse: Path) -> None:
         super().__init__()
@@ -95,7 +95,7 @@ class DeltaClient(Client):
 
 
 class IcebergClient(Client):
-    conflict = CommitFailedException
+    conflicts = (CommitFailedException, ValidationException)
 
     def __init__(self, warehouse: Path) -> None:
         super().__init__()
