@@ -38,6 +38,12 @@ endif()
 set_source_files_properties(src/base/version.c PROPERTIES COMPILE_DEFINITIONS
                             "LP_VERSION=\"${PROJECT_VERSION}\";LP_BUILD=\"${BUILD_HASH}\"")
 
+if(NOT LAKEPACK_SANITIZE)
+    # Some of these loops are left to the compiler to vectorise.
+    file(GLOB KERNELS src/parquet/kernels*.c)
+    set_source_files_properties(${KERNELS} PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/src/cli/main\\.c$")
 

@@ -13,6 +13,16 @@ foreach(source ${UNIT_TESTS})
     endif()
 endforeach()
 
+# These two compare our vector loops with plain ones, so they run at the lower levels too.
+foreach(name test_kernels test_compress)
+    foreach(level portable avx2)
+        if(TARGET ${name})
+            add_test(NAME ${name}_${level} COMMAND ${name})
+            set_tests_properties(${name}_${level} PROPERTIES ENVIRONMENT LAKEPACK_KERNELS=${level})
+        endif()
+    endforeach()
+endforeach()
+
 # The end-to-end tests look for these beside lakepack.
 add_executable(lakepack-store-conformance support/store_conformance_main.c)
 target_link_libraries(lakepack-store-conformance PRIVATE lakepack_core PkgConfig::CMOCKA)

@@ -51,6 +51,16 @@ static inline bool lp_cursor_equal(lp_cursor a, lp_cursor b)
     return a.len == b.len && (a.len == 0 || memcmp(a.data, b.data, a.len) == 0);
 }
 
+/* How many bytes both start with. */
+static inline size_t lp_cursor_shared_prefix(lp_cursor a, lp_cursor b)
+{
+    size_t shared = 0;
+    while (shared < a.len && shared < b.len && a.data[shared] == b.data[shared]) {
+        shared++;
+    }
+    return shared;
+}
+
 static inline bool lp_cursor_is(lp_cursor bytes, const char *text)
 {
     return lp_cursor_equal(bytes, lp_cursor_of_text(text));

@@ -128,6 +128,14 @@ bool lp_decimal_from_bytes(lp_cursor bytes, lp_int128 *out)
     if (bytes.len == 0) {
         return false;
     }
+    if (bytes.len <= sizeof(int64_t)) {
+        int64_t number = bytes.data[0] - (bytes.data[0] >= 0x80 ? 256 : 0);
+        for (size_t i = 1; i < bytes.len; i++) {
+            number = number * 256 + bytes.data[i];
+        }
+        *out = number;
+        return true;
+    }
     const uint8_t sign = bytes.data[0] >= 0x80 ? 0xff : 0x00;
     lp_uint128 bits = sign ? ~(lp_uint128)0 : 0;
     for (size_t i = 0; i < bytes.len; i++) {

@@ -2,9 +2,7 @@
 
 #include <assert.h>
 
-#include "parquet/hybrid.h"
-#include "parquet/kernels.h"
-#include "parquet/value_encoder.h"
+#include "parquet/dictionary_policy.h"
 
 enum {
     /* Below this a page costs a reader more than compressing it again costs us. */
@@ -12,13 +10,6 @@ enum {
 
     /* Long lists of nulls fill no bytes, so pages are bounded by entries too. */
     MOST_PAGE_ENTRIES = 1024 * 1024,
-
-    /* Fewer values than this say nothing about how often values repeat. */
-    FEWEST_FOR_VERDICT = 1000,
-
-    /* A dictionary that clearly pays may grow to this multiple of its limit. */
-    DICTIONARY_STRETCH = 8,
-    LARGEST_DICTIONARY = 1024 * 1024 * 1024,
 };
 
 static bool is_indexing(const lp_pq_column_writer *column)
@@ -56,53 +47,25 @@ void lp_pq_column_init(lp_pq_column_writer *column, const lp_pq_node *leaf,
 
 /* ---- Encoding a page ---- */
 
-static void encode_level_stream(const uint8_t *levels, size_t count, uint8_t highest,
-                                lp_buffer *out)
-{
-    const size_t start = out->len;
-    if (highest == 0 || !lp_buffer_extend(out, sizeof(uint32_t))) {
-        return;
-    }
-    lp_pq_encode_levels(levels, count, lp_pq_bit_width(highest), out);
-    lp_store_u32(out->data + start, (uint32_t)(out->len - start - sizeof(uint32_t)));
-}
-
-static void encode_levels(const lp_pq_node *leaf, const lp_pq_vector *page, lp_buffer *out)
-{
-    encode_level_stream(page->repetition, page->entries, leaf->repetition_level, out);
-    encode_level_stream(page->definition, page->entries, leaf->definition_level, out);
-}
-
-static int index_width(size_t dictionary_entries)
-{
-    return dictionary_entries > 2 ? lp_pq_bit_width(dictionary_entries - 1) : 1;
-}
-
 /* Appends the compressed body to `out`, and tells its size before compression. */
 static lp_status encode_page(lp_pq_column_writer *column, const lp_pq_vector *page, size_t *size,
                              lp_buffer *out, lp_error *err)
 {
     lp_buffer plain = {0};
-    encode_levels(column->leaf, page, &plain);
-    if (page->indices) {
-        const int width = index_width(page->values.count);
-        lp_buffer_byte(&plain, (uint8_t)width);
-        lp_pq_encode_indices(page->indices, page->present, width, &plain);
-    } else {
-        lp_pq_encode_values(column->leaf, column->chunk.encoding, &page->values, &plain);
-    }
+    const lp_pq_encoded_page encoded =
+        lp_pq_encode_page(column->leaf, column->chunk.encoding, page, &plain);
     *size = plain.len;
     lp_status status = lp_buffer_check(&plain, err);
     if (status == LP_OK) {
         status = lp_pq_compress_page(
             page->indices ? &column->indexed_effort : &column->plain_effort, column->allowance,
-            column->options->compression, lp_buffer_bytes(&plain), out, err);
+            column->options->compression, &encoded, out, err);
     }
     lp_buffer_release(&plain);
     return status;
 }
 
-/* Gives the chunk a finished page, which holds `values` and has the open page's statistics. */
+/* Gives the chunk a finished page, which holds `values`. */
 static lp_status add_page(lp_pq_column_writer *column, lp_pq_new_page page,
                           const lp_pq_vector *values, lp_error *err)
 {
@@ -111,10 +74,10 @@ static lp_status add_page(lp_pq_column_writer *column, lp_pq_new_page page,
     }
     lp_pq_allowance_earn(column->allowance, page.body.len);
     page.rows = values->rows;
-    page.stats = &column->open.stats;
-    const lp_status status = lp_pq_chunk_add_page(&column->chunk, &page, err);
-    lp_pq_stats_clear(&column->open.stats);
-    return status;
+    lp_pq_stats_clear(&column->page_stats);
+    lp_pq_stats_add(&column->page_stats, lp_pq_order_of(column->leaf), values);
+    page.stats = &column->page_stats;
+    return lp_pq_chunk_add_page(&column->chunk, &page, err);
 }
 
 /* ---- The open page ---- */
@@ -140,7 +103,7 @@ static lp_status view_open_page(lp_pq_column_writer *column, lp_pq_vector *out, 
 static size_t open_page_weight(const lp_pq_column_writer *column)
 {
     const lp_pq_open_page *open = &column->open;
-    const size_t index_bits = (size_t)index_width(column->dictionary.values.count);
+    const size_t index_bits = (size_t)lp_pq_index_width(column->dictionary.values.count);
     return open->entries / 8 + 1 +
            (is_indexing(column) ? open->present * index_bits / 8 : open->values.data.len);
 }
@@ -161,18 +124,6 @@ static void clear_open_page(lp_pq_open_page *open)
     lp_pq_value_buffer_clear(&open->values, open->values.width);
 }
 
-static bool dictionary_pays(const lp_pq_column_writer *column, const lp_pq_vector *page, bool last)
-{
-    if (last) {
-        const size_t indices_size = page->present * (size_t)index_width(page->values.count) / 8;
-        return column->dictionary.values.data.len + indices_size < lp_pq_vector_plain_size(page);
-    }
-    /* If 97% of a page's values are distinct, the rest would overflow any dictionary. */
-    const bool few = page->present < FEWEST_FOR_VERDICT &&
-                     column->dictionary.values.data.len < (size_t)column->options->dictionary_size;
-    return few || column->input_repeats || page->values.count * 100 < page->present * 97;
-}
-
 /* Writes the open page, which `page` views, and the rest of the chunk without the dictionary. */
 static void spell_out_open_page(lp_pq_column_writer *column, const lp_pq_vector *page)
 {
@@ -187,7 +138,7 @@ static lp_status end_trial(lp_pq_column_writer *column, bool last, lp_error *err
 {
     lp_pq_vector page;
     LP_TRY(view_open_page(column, &page, err));
-    column->trial_failed = !dictionary_pays(column, &page, last);
+    column->trial_failed = !lp_pq_dictionary_pays(column, &page, last);
     column->mode = LP_PQ_INDEXING;
     if (column->trial_failed) {
         spell_out_open_page(column, &page);
@@ -237,7 +188,6 @@ static lp_status add_to_open_page(lp_pq_column_writer *column, const lp_pq_vecto
     if (vector->definition) {
         lp_buffer_append(&open->definition, vector->definition, vector->entries);
     }
-    lp_pq_stats_add(&open->stats, lp_pq_order_of(column->leaf), vector);
     open->entries += vector->entries;
     open->rows += vector->rows;
     open->present += vector->present;
@@ -250,45 +200,6 @@ static lp_status add_to_open_page(lp_pq_column_writer *column, const lp_pq_vecto
     LP_TRY_ALLOC(indices, err);
     column->indexed_values += vector->present;
     return lp_pq_dictionary_index(&column->dictionary, vector, indices, unchanged, err);
-}
-
-/* ---- When to give up the dictionary ---- */
-
-/* Up to this size, a dictionary admits an input whose own dictionary pays and has `own` bytes. */
-static size_t admitting_size(const lp_pq_column_writer *column, size_t own)
-{
-    return LP_MAX((size_t)column->options->dictionary_size * DICTIONARY_STRETCH, 2 * own);
-}
-
-bool lp_pq_column_can_index(const lp_pq_column_writer *column, size_t size)
-{
-    return is_indexing(column) &&
-           column->dictionary.values.data.len <= admitting_size(column, size);
-}
-
-static bool dictionary_may_overflow(const lp_pq_column_writer *column, const lp_pq_vector *next)
-{
-    const lp_pq_value_buffer *entries = &column->dictionary.values;
-    return entries->count + next->present > LP_PQ_DICTIONARY_CAPACITY ||
-           entries->data.len > LARGEST_DICTIONARY;
-}
-
-static bool dictionary_is_full(const lp_pq_column_writer *column, const lp_pq_vector *next)
-{
-    const lp_pq_value_buffer *entries = &column->dictionary.values;
-    const size_t limit = (size_t)column->options->dictionary_size;
-    if (dictionary_may_overflow(column, next)) {
-        return true;
-    }
-    if (next->dictionary_gain >= 2) {
-        /* Expanding this input would multiply its size, so once admitted all its entries fit. */
-        const size_t own = next->indices
-                               ? lp_pq_values_bytes(&next->values, 0, next->values.count).len
-                               : next->dictionary_size;
-        return entries->data.len > admitting_size(column, own) + own;
-    }
-    const bool pays_well = column->indexed_values >= 4 * entries->count;
-    return entries->data.len > (pays_well ? limit * DICTIONARY_STRETCH : limit);
 }
 
 /* ---- Reusing compressed bytes ---- */
@@ -318,7 +229,7 @@ static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vec
     const lp_pq_stored *stored = vector->stored;
     lp_buffer levels = {0};
     lp_buffer body = {0};
-    encode_levels(column->leaf, vector, &levels);
+    lp_pq_encode_page_levels(column->leaf, vector, &levels);
     *reused = lp_compress_prepend(stored->codec, lp_buffer_bytes(&levels), stored->plain,
                                   stored->plain_size, &body);
     lp_status status = levels.failed ? lp_no_memory(err) : lp_buffer_check(&body, err);
@@ -329,7 +240,6 @@ static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vec
         /* The indices are 0, 1, 2 and so on: without them, the dictionary is the values. */
         lp_pq_vector values = *vector;
         values.indices = NULL;
-        lp_pq_stats_add(&column->open.stats, lp_pq_order_of(column->leaf), &values);
         status = add_reused_page(column, &values, lp_buffer_bytes(&body),
                                  levels.len + stored->plain_size, err);
     }
@@ -348,7 +258,6 @@ static lp_status reuse_as_plain(lp_pq_column_writer *column, const lp_pq_vector 
     if (!vector->indices && stored->page.len > 0 && stored->page_size >= SMALLEST_COPY) {
         *reused = true;
         LP_TRY(close_page(column, false, err));
-        lp_pq_stats_add(&column->open.stats, lp_pq_order_of(column->leaf), vector);
         return add_reused_page(column, vector, stored->page, stored->page_size, err);
     }
     if (stored->plain.len > 0 && stored->plain_size >= SMALLEST_COPY) {
@@ -424,7 +333,7 @@ static lp_status prepare_for(lp_pq_column_writer *column, const lp_pq_vector *ne
         column->chunk.encoding = next->encoding;
     }
     column->input_repeats |= next->dictionary_gain >= 2;
-    if (is_indexing(column) && dictionary_is_full(column, next)) {
+    if (is_indexing(column) && lp_pq_dictionary_is_full(column, next)) {
         LP_TRY(close_page(column, false, err));
         column->mode = LP_PQ_WRITING_PLAIN;
     }
@@ -445,14 +354,6 @@ static lp_status try_reuse(lp_pq_column_writer *column, const lp_pq_vector *vect
     return *reused ? reuse_as_indexed(column, vector, err) : LP_OK;
 }
 
-/* A long dictionary of unique values needs no trial, and one would stop it from being reused. */
-static bool is_surely_unique(const lp_pq_column_writer *column, const lp_pq_vector *vector)
-{
-    return column->mode == LP_PQ_ON_TRIAL && column->open.entries == 0 && vector->indices &&
-           vector->stored && vector->stored->plain.len > 0 && vector->dictionary_gain < 2 &&
-           vector->present >= (size_t)column->options->page_rows;
-}
-
 /* Pages are cut between rows only, as the offset index requires. */
 static lp_status continue_row(lp_pq_column_writer *column, const lp_pq_vector *more, lp_error *err)
 {
@@ -460,7 +361,7 @@ static lp_status continue_row(lp_pq_column_writer *column, const lp_pq_vector *m
         column->reused_half_a_row = true;
         return lp_fail(err, LP_CORRUPT, "a page starts mid-row although its file says otherwise");
     }
-    if (is_indexing(column) && dictionary_may_overflow(column, more)) {
+    if (is_indexing(column) && lp_pq_dictionary_may_overflow(column, more)) {
         lp_pq_vector page;
         LP_TRY(view_open_page(column, &page, err));
         spell_out_open_page(column, &page);
@@ -475,7 +376,7 @@ lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *v
     const uint8_t defined = column->leaf->definition_level;
     lp_pq_vector rest = *vector;
     bool unchanged;
-    if (is_surely_unique(column, vector)) {
+    if (lp_pq_is_surely_unique(column, vector)) {
         column->mode = LP_PQ_WRITING_PLAIN;
     }
     if (rest.entries > 0 && rest.repetition && rest.repetition[0] != 0) {
@@ -521,7 +422,7 @@ int64_t lp_pq_column_estimate(const lp_pq_column_writer *column)
 
 lp_status lp_pq_column_measure(lp_pq_column_writer *column, lp_error *err)
 {
-    if (column->mode == LP_PQ_ON_TRIAL && column->open.present >= FEWEST_FOR_VERDICT) {
+    if (column->mode == LP_PQ_ON_TRIAL && column->open.present >= LP_PQ_FEWEST_FOR_VERDICT) {
         LP_TRY(end_trial(column, false, err));
     }
     lp_buffer body = {0};
@@ -594,7 +495,7 @@ void lp_pq_column_release(lp_pq_column_writer *column)
     lp_buffer_release(&column->open.definition);
     lp_buffer_release(&column->open.indices);
     lp_pq_value_buffer_release(&column->open.values);
-    lp_pq_stats_release(&column->open.stats);
+    lp_pq_stats_release(&column->page_stats);
     lp_pq_chunk_release(&column->chunk);
     lp_pq_dictionary_release(&column->dictionary);
     lp_buffer_release(&column->bloom.blocks);

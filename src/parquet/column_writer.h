@@ -40,7 +40,6 @@ typedef struct {
     lp_buffer definition;
     lp_buffer indices;
     lp_pq_value_buffer values;
-    lp_pq_stats stats; /* gathered as entries come, while their values are in the cache */
     lp_pq_sample sample;
 } lp_pq_open_page;
 
@@ -52,6 +51,7 @@ typedef struct {
     /* The chunk being written. */
     lp_pq_column_mode mode;
     lp_pq_open_page open;
+    lp_pq_stats page_stats; /* of the last page; kept for its memory */
     lp_pq_chunk_pages chunk;
     lp_pq_dictionary dictionary;
     lp_pq_bloom bloom;
@@ -80,9 +80,6 @@ lp_status lp_pq_column_append(lp_pq_column_writer *column, const lp_pq_vector *v
 /* About what the chunk will take. Measuring compresses what is open, to correct the estimate. */
 int64_t lp_pq_column_estimate(const lp_pq_column_writer *column);
 lp_status lp_pq_column_measure(lp_pq_column_writer *column, lp_error *err);
-
-/* Whether the chunk could take `size` more bytes of dictionary entries. */
-bool lp_pq_column_can_index(const lp_pq_column_writer *column, size_t size);
 
 /* Completes and verifies `column->chunk`. */
 lp_status lp_pq_column_close_chunk(lp_pq_column_writer *column, lp_error *err);

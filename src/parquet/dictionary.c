@@ -9,16 +9,27 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNTRANSLATED UINT32_MAX
 
-/* A slot is zero, or eight bits of the hash above the entry's index plus one. */
-enum { INDEX_BITS = 24, INDEX_MASK = (1 << INDEX_BITS) - 1 };
-
 /* Values are hashed a batch ahead of their probes, so that the cache misses overlap. */
-enum { BATCH = 128, FEWEST_SLOTS = 1024 };
+enum { BATCH = 128, BUCKET_SLOTS = 8, FEWEST_BUCKETS = 128 };
+
+/*
+ * The slots fill from the first, and a full bucket overflows into the next. All tags are compared
+ * at once, so finding a known value takes one cache line and no branch that could be mispredicted.
+ */
+typedef struct {
+    uint8_t indices[BUCKET_SLOTS][3];
+    uint8_t tags[BUCKET_SLOTS]; /* eight bits of the hash; zero in an empty slot */
+} bucket;
+
+typedef struct {
+    bucket *buckets;
+    size_t mask;
+} table_view;
 
 void lp_pq_dictionary_clear(lp_pq_dictionary *dictionary, size_t width)
 {
     lp_pq_value_buffer_clear(&dictionary->values, width);
-    dictionary->slots.len = 0;
+    dictionary->buckets.len = 0;
     dictionary->source_id = 0;
 }
 
@@ -62,80 +73,127 @@ INLINE bool entry_equals(const uint8_t *entry, size_t width, lp_cursor value)
     return memcmp(entry, value.data, value.len) == 0;
 }
 
+/* The buckets start up to one into their buffer, so that none lies in two cache lines. */
+INLINE table_view table_of(const lp_pq_dictionary *dictionary)
+{
+    uint8_t *start = dictionary->buckets.data;
+    _Static_assert(sizeof(bucket) <= LP_PADDING, "the last bucket reaches into the padding");
+    return (table_view){.buckets = (void *)(start + -(uintptr_t)start % sizeof(bucket)),
+                        .mask = dictionary->buckets.len / sizeof(bucket) - 1};
+}
+
+INLINE uint8_t tag_of(uint32_t hash)
+{
+    return (uint8_t)LP_MAX(hash >> 24, 1);
+}
+
+/* Sets the top bit in the byte of each slot with that tag. Only the lowest of them is certain. */
+INLINE uint64_t match_tag(const bucket *in, uint8_t tag)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    const uint64_t differences = lp_load_u64(in->tags) ^ tag * ones;
+    return (differences - ones) & ~differences & ones << 7;
+}
+
+/* Without a match, the last slot. */
+INLINE size_t first_slot(uint64_t matches)
+{
+    return (size_t)__builtin_ctzll(matches | UINT64_C(1) << 63) / 8;
+}
+
+/* Zero in an empty slot. */
+INLINE uint32_t index_in(const bucket *in, size_t slot)
+{
+    return lp_load_u32((const uint8_t *)in + slot * sizeof in->indices[0]) & 0xffffff;
+}
+
+INLINE void insert(table_view table, uint32_t hash, uint32_t index)
+{
+    size_t at = hash & table.mask;
+    while (table.buckets[at].tags[BUCKET_SLOTS - 1]) {
+        at = (at + 1) & table.mask;
+    }
+    bucket *into = &table.buckets[at];
+    const size_t slot = first_slot(match_tag(into, 0));
+    into->tags[slot] = tag_of(hash);
+    memcpy(into->indices[slot], &index, sizeof into->indices[slot]);
+}
+
 /* Keeps the slots at most half full once `extra` entries are added. */
 static lp_status make_room(lp_pq_dictionary *dictionary, size_t extra, lp_error *err)
 {
-    const size_t wanted = 2 * (dictionary->values.count + extra);
-    if (wanted <= dictionary->slots.len / sizeof(uint32_t)) {
+    const size_t wanted = 2 * (dictionary->values.count + extra) / BUCKET_SLOTS + 1;
+    if (wanted <= dictionary->buckets.len / sizeof(bucket)) {
         return LP_OK;
     }
-    const size_t count = (size_t)1 << lp_pq_bit_width(LP_MAX(wanted, FEWEST_SLOTS) - 1);
+    const size_t count = (size_t)1 << lp_pq_bit_width(LP_MAX(wanted, FEWEST_BUCKETS) - 1);
     lp_pq_values values;
     LP_TRY(lp_pq_value_buffer_view(&dictionary->values, &values, err));
-    uint32_t *slots = lp_buffer_resize(&dictionary->slots, count, sizeof *slots);
-    LP_TRY_ALLOC(slots, err);
-    memset(slots, 0, count * sizeof *slots);
+    LP_TRY_ALLOC(lp_buffer_resize(&dictionary->buckets, count, sizeof(bucket)), err);
+    const table_view table = table_of(dictionary);
+    memset(table.buckets, 0, count * sizeof(bucket));
     for (size_t i = 0; i < values.count; i++) {
-        const uint32_t hash = hash_of(lp_pq_value_at(&values, i), values.width);
-        size_t at = hash & (count - 1);
-        while (slots[at]) {
-            at = (at + 1) & (count - 1);
-        }
-        slots[at] = (hash & ~(uint32_t)INDEX_MASK) | (uint32_t)(i + 1);
+        insert(table, hash_of(lp_pq_value_at(&values, i), values.width), (uint32_t)i);
     }
     return LP_OK;
 }
 
-/* The first slot from `at` that is empty or has the hash's tag. */
-INLINE size_t find_tag(const uint32_t *slots, size_t mask, size_t at, uint32_t hash)
+/* False when out of memory. */
+INLINE bool find_or_add(table_view table, lp_pq_value_buffer *entries, size_t width,
+                        lp_cursor value, uint32_t hash, uint32_t *index)
 {
-    while (slots[at] && (slots[at] ^ hash) > INDEX_MASK) {
-        at = (at + 1) & mask;
+    for (size_t at = hash & table.mask;; at = (at + 1) & table.mask) {
+        const bucket *in = &table.buckets[at];
+        for (uint64_t matches = match_tag(in, tag_of(hash)); matches; matches &= matches - 1) {
+            *index = index_in(in, first_slot(matches));
+            if (entry_equals(entry_at(entries, width, *index), width, value)) {
+                return true;
+            }
+        }
+        if (!in->tags[BUCKET_SLOTS - 1]) {
+            break;
+        }
     }
-    return at;
+    *index = (uint32_t)entries->count;
+    lp_pq_value_buffer_add(entries, value);
+    if (entries->data.failed || entries->offsets.failed) {
+        return false;
+    }
+    insert(table, hash, *index);
+    return true;
 }
 
-/* False when out of memory. Inlined with a constant width, hashing and comparing are a few moves.
- */
+/* False when out of memory. With a constant width, hashing and comparing are a few moves. */
 INLINE bool intern_batch(lp_pq_dictionary *dictionary, const lp_pq_values *values, size_t width,
                          size_t first, size_t count, uint32_t *out)
 {
     const lp_pq_values from = *values;
     lp_pq_value_buffer *entries = &dictionary->values;
-    uint32_t *slots = (void *)dictionary->slots.data;
-    const size_t mask = dictionary->slots.len / sizeof *slots - 1;
+    const table_view table = table_of(dictionary);
+    const bool can_guess = entries->count > 0;
     uint32_t hashes[BATCH];
-    uint32_t places[BATCH];
     for (size_t i = 0; i < count; i++) {
         hashes[i] = hash_of(value_at(&from, width, first + i), width);
-        __builtin_prefetch(&slots[hashes[i] & mask]);
+        __builtin_prefetch(&table.buckets[hashes[i] & table.mask]);
     }
-    for (size_t i = 0; i < count; i++) {
-        places[i] = (uint32_t)find_tag(slots, mask, hashes[i] & mask, hashes[i]);
+    /* The first slot with a value's tag is nearly always its own. */
+    for (size_t i = 0; i < count && can_guess; i++) {
+        const bucket *in = &table.buckets[hashes[i] & table.mask];
+        out[i] = index_in(in, first_slot(match_tag(in, tag_of(hashes[i]))));
+        __builtin_prefetch(width ? entries->data.data + out[i] * width
+                                 : entries->offsets.data + out[i] * sizeof(uint32_t));
     }
-    for (size_t i = 0; i < count && entries->count > 0; i++) {
-        const uint32_t number = slots[places[i]] & INDEX_MASK;
-        const uint8_t *entry = entry_at(entries, width, number - (number > 0));
-        __builtin_prefetch(entry);
-        if (width == 0) {
-            __builtin_prefetch(entry + 48);
-        }
+    for (size_t i = 0; i < count && can_guess && width == 0; i++) {
+        __builtin_prefetch(entry_at(entries, 0, out[i]));
+        __builtin_prefetch(entry_at(entries, 0, out[i]) + 48);
     }
     for (size_t i = 0; i < count; i++) {
         const lp_cursor value = value_at(&from, width, first + i);
-        size_t at = places[i];
-        while (slots[at] && !entry_equals(entry_at(entries, width, (slots[at] & INDEX_MASK) - 1),
-                                          width, value)) {
-            at = find_tag(slots, mask, (at + 1) & mask, hashes[i]);
+        const bool guessed =
+            can_guess && entry_equals(entry_at(entries, width, out[i]), width, value);
+        if (!guessed && !find_or_add(table, entries, width, value, hashes[i], &out[i])) {
+            return false;
         }
-        if (!slots[at]) {
-            lp_pq_value_buffer_add(entries, value);
-            if (entries->data.failed || entries->offsets.failed) {
-                return false;
-            }
-            slots[at] = (hashes[i] & ~(uint32_t)INDEX_MASK) | (uint32_t)entries->count;
-        }
-        out[i] = (slots[at] & INDEX_MASK) - 1;
     }
     return true;
 }
@@ -207,8 +265,7 @@ lp_status lp_pq_dictionary_index(lp_pq_dictionary *dictionary, const lp_pq_vecto
     const lp_pq_kernel_set *kernels = lp_pq_kernels();
     const size_t needed = (size_t)kernels->highest_index(vector->indices, vector->present) + 1;
 
-    /* Writers number values as they first meet them, so a page needs the next stretch of entries.
-     */
+    /* Writers number values as they meet them, so a page needs the next stretch of entries. */
     if (vector->filtered || needed > dictionary->translated + vector->present) {
         return translate_used(dictionary, vector, out, err);
     }
@@ -223,13 +280,13 @@ lp_status lp_pq_dictionary_index(lp_pq_dictionary *dictionary, const lp_pq_vecto
         dictionary->unchanged++;
     }
     *unchanged = dictionary->unchanged >= needed;
-    kernels->remap(vector->indices, vector->present, table, out);
+    kernels->remap(vector->indices, vector->present, table, needed, out);
     return LP_OK;
 }
 
 void lp_pq_dictionary_release(lp_pq_dictionary *dictionary)
 {
     lp_pq_value_buffer_release(&dictionary->values);
-    lp_buffer_release(&dictionary->slots);
+    lp_buffer_release(&dictionary->buckets);
     lp_buffer_release(&dictionary->translation);
 }

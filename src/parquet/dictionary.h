@@ -12,7 +12,7 @@ enum { LP_PQ_DICTIONARY_CAPACITY = (1 << 24) - 2 };
 /* Zero, once cleared with a width, is empty. */
 typedef struct {
     lp_pq_value_buffer values;
-    lp_buffer slots;
+    lp_buffer buckets; /* a hash table of the values' indices */
 
     /* The dictionary of the vectors last translated, and where its entries are in ours. */
     uint64_t source_id;

@@ -1,5 +1,7 @@
 #include "parquet/effort.h"
 
+#include "codec/stride.h"
+
 enum {
     ALLOWANCE_DIVISOR = 28, /* about 3.5% */
     PAGES_PER_PROBE = 48,
@@ -12,47 +14,71 @@ void lp_pq_allowance_earn(lp_pq_allowance *allowance, size_t page_size)
                               memory_order_relaxed);
 }
 
-/* Appends the page at full effort, having tried the others behind it. */
-static lp_status probe(lp_pq_effort *state, lp_compression how, lp_cursor plain, lp_buffer *out,
-                       lp_error *err)
-{
-    static const struct {
-        lp_effort effort;
-        double tolerance;
-    } shortcuts[] = {{LP_EFFORT_STORE, 1.15}, {LP_EFFORT_ENTROPY, 1.2}};
+/* After the first, which is always close enough, the cheapest come first. */
+static const struct {
+    lp_effort effort;
+    bool by_stride;
+    double tolerance;
+} ways[] = {
+    {LP_EFFORT_FULL, .tolerance = 1},
+    {LP_EFFORT_FULL, .by_stride = true, .tolerance = 1.35},
+    {LP_EFFORT_STORE, .tolerance = 1.15},
+    {LP_EFFORT_ENTROPY, .tolerance = 1.2},
+};
 
+/* Appends nothing if the way does not suit the page. */
+static lp_status try_way(unsigned way, lp_compression how, const lp_pq_encoded_page *page,
+                         lp_buffer *out, lp_error *err)
+{
+    if (!ways[way].by_stride) {
+        how.effort = ways[way].effort;
+        return lp_compress(how, page->bytes, out, err);
+    }
+    if (how.codec == LP_CODEC_ZSTD) {
+        lp_stride_compress(page->bytes, page->values_start, page->value_width, out);
+    }
+    return lp_buffer_check(out, err);
+}
+
+/* Appends the page at full effort, having tried the other ways behind it. */
+static lp_status probe(lp_pq_effort *state, lp_compression how, const lp_pq_encoded_page *page,
+                       lp_buffer *out, lp_error *err)
+{
     const size_t start = out->len;
-    LP_TRY(lp_compress(how, plain, out, err));
+    LP_TRY(lp_compress(how, page->bytes, out, err));
     const size_t end = out->len;
     const double full = (double)(end - start);
-    *state = (lp_pq_effort){.effort = LP_EFFORT_FULL, .pages_until_probe = PAGES_PER_PROBE};
-    for (size_t i = 0; i < LP_COUNT(shortcuts) && state->effort == LP_EFFORT_FULL; i++) {
-        how.effort = shortcuts[i].effort;
-        LP_TRY(lp_compress(how, plain, out, err));
+    *state = (lp_pq_effort){.pages_until_probe = PAGES_PER_PROBE};
+    for (unsigned way = 1; way < LP_COUNT(ways) && state->way == 0; way++) {
+        LP_TRY(try_way(way, how, page, out, err));
         const double size = (double)(out->len - end);
         out->len = end;
-        if (size <= full * shortcuts[i].tolerance) {
-            state->effort = how.effort;
-            state->waste = LP_MAX(size - full, 0) / (double)plain.len;
+        if (size > 0 && size <= full * ways[way].tolerance) {
+            state->way = way;
+            state->waste = (size - full) / (double)page->bytes.len;
         }
     }
     return LP_OK;
 }
 
 lp_status lp_pq_compress_page(lp_pq_effort *state, lp_pq_allowance *allowance, lp_compression how,
-                              lp_cursor plain, lp_buffer *out, lp_error *err)
+                              const lp_pq_encoded_page *page, lp_buffer *out, lp_error *err)
 {
+    const size_t start = out->len;
     const bool has_shortcuts = how.codec == LP_CODEC_ZSTD || how.codec == LP_CODEC_SNAPPY;
-    if (has_shortcuts && how.level == 0 && plain.len >= SMALLEST_PAGE) {
+    if (has_shortcuts && how.level == 0 && page->bytes.len >= SMALLEST_PAGE) {
         if (state->pages_until_probe == 0) {
-            return probe(state, how, plain, out, err);
+            return probe(state, how, page, out, err);
         }
         state->pages_until_probe--;
-        const int64_t waste = (int64_t)(state->waste * (double)plain.len);
+        const int64_t waste = (int64_t)(state->waste * (double)page->bytes.len);
         if (atomic_load_explicit(&allowance->bytes, memory_order_relaxed) >= waste) {
+            LP_TRY(try_way(state->way, how, page, out, err));
+        }
+        if (out->len > start) {
             atomic_fetch_sub_explicit(&allowance->bytes, waste, memory_order_relaxed);
-            how.effort = state->effort;
+            return LP_OK;
         }
     }
-    return lp_compress(how, plain, out, err);
+    return lp_compress(how, page->bytes, out, err);
 }

@@ -44,7 +44,11 @@ static const char *edge_algorithm_name(int32_t number)
     return (size_t)number < LP_COUNT(names) ? names[number] : NULL;
 }
 
-lp_type lp_pq_leaf_type(const lp_pq_node *leaf)
+/*
+ * The narrowest type that holds every value of a leaf. Unsigned integers widen, INT96 is an
+ * instant in microseconds, and what has no counterpart is its bytes.
+ */
+static lp_type leaf_type(const lp_pq_node *leaf)
 {
     const lp_pq_logical *logical = &leaf->logical;
     const bool nanos = logical->unit == LP_PQ_NANOS;
@@ -134,7 +138,7 @@ static lp_status translate_type(translator *self, const lp_pq_node *node, bool i
         return translate(self, element, is_repeated_node, "element", &out->children[0]);
     }
     if (node->physical != LP_PQ_GROUP) {
-        out->type = lp_pq_leaf_type(node);
+        out->type = leaf_type(node);
         self->leaf_fields[node->first_leaf] = out;
         return LP_OK;
     }

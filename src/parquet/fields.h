@@ -6,12 +6,6 @@
 #include "parquet/schema.h"
 
 /*
- * The narrowest type that holds every value of a leaf. Unsigned integers widen, INT96 is an
- * instant in microseconds, and what has no counterpart is its bytes.
- */
-lp_type lp_pq_leaf_type(const lp_pq_node *leaf);
-
-/*
  * Ids count from 1, depth first, and names are borrowed. `leaf_fields` has room for each leaf,
  * and is told its field; that of a variant's part is NULL.
  */

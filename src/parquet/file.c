@@ -92,7 +92,8 @@ void lp_pq_file_close(lp_pq_file *file)
     *file = (lp_pq_file){0};
 }
 
-lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset)
+/* The bytes from `offset` to the file's end, if they are in memory. Else empty. */
+static lp_cursor held_from(const lp_pq_file *file, int64_t offset)
 {
     const int64_t wanted = file->size - offset;
     if (wanted <= 0 || wanted > (int64_t)file->tail.len) {
@@ -105,7 +106,7 @@ lp_cursor lp_pq_file_held_chunk(const lp_pq_file *file, size_t row_group, size_t
 {
     const lp_cursor ahead = lp_pq_read_ahead_chunk(file, row_group, leaf);
     const int64_t offset = file->footer.row_groups[row_group].chunks[leaf].offset;
-    return ahead.len > 0 ? ahead : lp_pq_file_held(file, offset);
+    return ahead.len > 0 ? ahead : held_from(file, offset);
 }
 
 lp_status lp_pq_file_read(const lp_pq_file *file, int64_t offset, size_t length, lp_buffer *out,

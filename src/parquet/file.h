@@ -45,9 +45,6 @@ static inline bool lp_pq_file_waits(const lp_pq_file *file)
            file->store->ops->is_remote(file->store, file->location);
 }
 
-/* The bytes from `offset` to the file's end, if they are in memory. Else empty. */
-lp_cursor lp_pq_file_held(const lp_pq_file *file, int64_t offset);
-
 /* The bytes from a chunk's start to its end or beyond, if they are in memory. Else empty. */
 lp_cursor lp_pq_file_held_chunk(const lp_pq_file *file, size_t row_group, size_t leaf);
 

@@ -1,9 +1,9 @@
 #include "parquet/kernels.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
-#include "base/bytes.h"
+#include "base/cpu.h"
+#include "parquet/kernels_range.h"
 
 static void unpack_levels(const uint8_t *in, int width, size_t groups, uint8_t *out)
 {
@@ -129,15 +129,23 @@ static bool is_sequence(const uint32_t *indices, size_t count, uint32_t first)
     return true;
 }
 
-static void remap(const uint32_t *indices, size_t count, const uint32_t *table, uint32_t *out)
+static void remap(const uint32_t *indices, size_t count, const uint32_t *table, size_t size,
+                  uint32_t *out)
 {
+    (void)size;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         out[i] = table[indices[i]];
     }
 }
 
+static void widen_range(const uint8_t *numbers, size_t width, size_t count,
+                        lp_pq_inversion inversion, lp_pq_key_range *range)
+{
+    lp_pq_widen_range_body(numbers, width, count, inversion, range);
+}
+
 const lp_pq_kernel_set lp_pq_portable_kernels = {
-    .name = "portable",
     .unpack_levels = unpack_levels,
     .pack_levels = pack_levels,
     .unpack_indices = unpack_indices,
@@ -151,22 +159,27 @@ const lp_pq_kernel_set lp_pq_portable_kernels = {
     .highest_index = highest_index,
     .is_sequence = is_sequence,
     .remap = remap,
+    .widen_range = widen_range,
 };
 
-static const lp_pq_kernel_set *chosen;
+static lp_pq_kernel_set chosen;
 
 static void choose(void)
 {
-    const char *wanted = getenv("LAKEPACK_KERNELS");
-    chosen = wanted && strcmp(wanted, "portable") == 0 ? NULL : lp_pq_avx2_kernels();
-    if (!chosen) {
-        chosen = &lp_pq_portable_kernels;
+    chosen = lp_pq_portable_kernels;
+#ifdef __x86_64__
+    if (lp_cpu_best() >= LP_CPU_AVX2) {
+        lp_pq_use_avx2(&chosen);
     }
+    if (lp_cpu_best() >= LP_CPU_AVX512) {
+        lp_pq_use_avx512(&chosen);
+    }
+#endif
 }
 
 const lp_pq_kernel_set *lp_pq_kernels(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
-    return chosen;
+    return &chosen;
 }

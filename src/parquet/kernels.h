@@ -1,5 +1,5 @@
 /*
- * kernels.h: the inner loops over levels and dictionary indices.
+ * kernels.h: the inner loops over levels, dictionary indices and numbers.
  *
  * The portable set defines what each does; the tests hold the others equal to it. All may read
  * and write up to LP_PADDING bytes past their arrays. Bits are packed from the lowest up, in groups
@@ -14,9 +14,18 @@
 /* The shortest repeats that are worth a run of their own in the hybrid encoding. */
 enum { LP_PQ_LEVEL_RUN = 32, LP_PQ_INDEX_RUN = 32 };
 
+/* Makes a number's bits a signed key in the same order, by inverting some of them. */
 typedef struct {
-    const char *name;
+    int64_t always;
+    int64_t if_negative;
+} lp_pq_inversion;
 
+typedef struct {
+    int64_t lowest;
+    int64_t highest;
+} lp_pq_key_range;
+
+typedef struct {
     /* Widths are 1 to 8 for levels, and 1 to 32 for indices. */
     void (*unpack_levels)(const uint8_t *in, int width, size_t groups, uint8_t *out);
     void (*pack_levels)(const uint8_t *in, int width, size_t groups, uint8_t *out);
@@ -38,16 +47,22 @@ typedef struct {
     /* Whether the indices are first, first + 1, and so on. */
     bool (*is_sequence)(const uint32_t *indices, size_t count, uint32_t first);
 
-    /* out[i] = table[indices[i]] */
-    void (*remap)(const uint32_t *indices, size_t count, const uint32_t *table, uint32_t *out);
+    /* out[i] = table[indices[i]], where the table has `size` items. */
+    void (*remap)(const uint32_t *indices, size_t count, const uint32_t *table, size_t size,
+                  uint32_t *out);
+
+    /* Widens `range` to the keys of numbers that are 4 or 8 bytes wide. */
+    void (*widen_range)(const uint8_t *numbers, size_t width, size_t count,
+                        lp_pq_inversion inversion, lp_pq_key_range *range);
 } lp_pq_kernel_set;
 
 extern const lp_pq_kernel_set lp_pq_portable_kernels;
 
-/* NULL unless this processor can run them. */
-const lp_pq_kernel_set *lp_pq_avx2_kernels(void);
+/* Each replaces the kernels that it has. On x86-64 only. */
+void lp_pq_use_avx2(lp_pq_kernel_set *set);
+void lp_pq_use_avx512(lp_pq_kernel_set *set);
 
-/* The fastest set for this processor; the portable one under LAKEPACK_KERNELS=portable. */
+/* The fastest for this processor (base/cpu.h). */
 const lp_pq_kernel_set *lp_pq_kernels(void);
 
 /* The bits needed for values up to `highest`. */

@@ -1,35 +1,28 @@
 #include "parquet/kernels.h"
 
-#ifndef __x86_64__
-
-const lp_pq_kernel_set *lp_pq_avx2_kernels(void)
-{
-    return NULL;
-}
-
-#else
+#ifdef __x86_64__
 
 #include <immintrin.h>
 
-#include "base/bytes.h"
+#include "base/cpu.h"
+#include "parquet/kernels_range.h"
 
-#define AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define PORTABLE lp_pq_portable_kernels
 
 _Static_assert(LP_PQ_LEVEL_RUN == 32 && LP_PQ_INDEX_RUN == 32, "the run searches assume it");
 
-AVX2 static inline __m256i load(const void *at)
+LP_AVX2 static inline __m256i load(const void *at)
 {
     return _mm256_loadu_si256(at);
 }
 
-AVX2 static inline __m256i lane_numbers(void)
+LP_AVX2 static inline __m256i lane_numbers(void)
 {
     return _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
 }
 
 /* A bit for each byte of `a` that equals its byte of `b`. */
-AVX2 static inline uint32_t equal_bytes(__m256i a, __m256i b)
+LP_AVX2 static inline uint32_t equal_bytes(__m256i a, __m256i b)
 {
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
 }
@@ -39,7 +32,7 @@ static inline uint64_t low_bits_of_each_byte(int width)
     return UINT64_C(0x0101010101010101) * ((1U << width) - 1);
 }
 
-AVX2 static void unpack_levels(const uint8_t *in, int width, size_t groups, uint8_t *out)
+LP_AVX2 static void unpack_levels(const uint8_t *in, int width, size_t groups, uint8_t *out)
 {
     const uint64_t mask = low_bits_of_each_byte(width);
     for (; groups > 0; groups--, in += width, out += 8) {
@@ -47,7 +40,7 @@ AVX2 static void unpack_levels(const uint8_t *in, int width, size_t groups, uint
     }
 }
 
-AVX2 static void pack_levels(const uint8_t *in, int width, size_t groups, uint8_t *out)
+LP_AVX2 static void pack_levels(const uint8_t *in, int width, size_t groups, uint8_t *out)
 {
     const uint64_t mask = low_bits_of_each_byte(width);
     for (; groups > 0; groups--, in += 8, out += width) {
@@ -59,7 +52,7 @@ AVX2 static void pack_levels(const uint8_t *in, int width, size_t groups, uint8_
  * Each half of the register takes the bytes of four values. A shuffle gives every lane the four
  * bytes in which its value starts, which hold all of it for widths up to 25.
  */
-AVX2 static void unpack_indices(const uint8_t *in, int width, size_t groups, uint32_t *out)
+LP_AVX2 static void unpack_indices(const uint8_t *in, int width, size_t groups, uint32_t *out)
 {
     if (width > 25) {
         PORTABLE.unpack_indices(in, width, groups, out);
@@ -82,7 +75,7 @@ AVX2 static void unpack_indices(const uint8_t *in, int width, size_t groups, uin
 }
 
 /* Narrows a group to 16-bit lanes, and squeezes each four of those with one instruction. */
-AVX2 static void pack_indices(const uint32_t *in, int width, size_t groups, uint8_t *out)
+LP_AVX2 static void pack_indices(const uint32_t *in, int width, size_t groups, uint8_t *out)
 {
     if (width > 16) {
         PORTABLE.pack_indices(in, width, groups, out);
@@ -101,7 +94,7 @@ AVX2 static void pack_indices(const uint32_t *in, int width, size_t groups, uint
     }
 }
 
-AVX2 static size_t find_level_run(const uint8_t *levels, size_t count)
+LP_AVX2 static size_t find_level_run(const uint8_t *levels, size_t count)
 {
     for (size_t at = 0; at + LP_PQ_LEVEL_RUN <= count; at += 8) {
         if (equal_bytes(load(levels + at), _mm256_set1_epi8((char)levels[at])) == UINT32_MAX) {
@@ -111,23 +104,24 @@ AVX2 static size_t find_level_run(const uint8_t *levels, size_t count)
     return count;
 }
 
-AVX2 static size_t find_index_run(const uint32_t *indices, size_t count)
+/* Each step finds the last of four groups that could not be in a run, and moves on past it. */
+LP_AVX2 static size_t find_index_run(const uint32_t *indices, size_t count)
 {
-    for (size_t at = 0; at + LP_PQ_INDEX_RUN <= count; at += 8) {
-        const __m256i first = _mm256_set1_epi32((int)indices[at]);
-        __m256i differ = _mm256_xor_si256(first, load(indices + at));
-        differ = _mm256_or_si256(differ, _mm256_xor_si256(first, load(indices + at + 8)));
-        differ = _mm256_or_si256(differ, _mm256_xor_si256(first, load(indices + at + 16)));
-        differ = _mm256_or_si256(differ, _mm256_xor_si256(first, load(indices + at + 24)));
-        if (_mm256_testz_si256(differ, differ)) {
-            return at;
+    for (size_t at = 0; at + LP_PQ_INDEX_RUN <= count;) {
+        const __m256i last = _mm256_set1_epi32((int)indices[at + LP_PQ_INDEX_RUN - 1]);
+        size_t end = LP_PQ_INDEX_RUN;
+        while (equal_bytes(load(indices + at + end - 8), last) == UINT32_MAX) {
+            if ((end -= 8) == 0) {
+                return at;
+            }
         }
+        at += end;
     }
     return count;
 }
 
 /* How many of the first `size` bytes repeat the pattern. */
-AVX2 static inline size_t matching_bytes(const void *bytes, size_t size, __m256i pattern)
+LP_AVX2 static inline size_t matching_bytes(const void *bytes, size_t size, __m256i pattern)
 {
     for (size_t at = 0; at < size; at += 32) {
         const uint32_t differ = ~equal_bytes(load((const uint8_t *)bytes + at), pattern);
@@ -139,17 +133,17 @@ AVX2 static inline size_t matching_bytes(const void *bytes, size_t size, __m256i
     return size;
 }
 
-AVX2 static size_t level_run_length(const uint8_t *levels, size_t count)
+LP_AVX2 static size_t level_run_length(const uint8_t *levels, size_t count)
 {
     return matching_bytes(levels, count, _mm256_set1_epi8((char)levels[0]));
 }
 
-AVX2 static size_t index_run_length(const uint32_t *indices, size_t count)
+LP_AVX2 static size_t index_run_length(const uint32_t *indices, size_t count)
 {
     return matching_bytes(indices, count * 4, _mm256_set1_epi32((int)indices[0])) / 4;
 }
 
-AVX2 static size_t count_level(const uint8_t *levels, size_t count, uint8_t level)
+LP_AVX2 static size_t count_level(const uint8_t *levels, size_t count, uint8_t level)
 {
     const __m256i wanted = _mm256_set1_epi8((char)level);
     size_t found = 0;
@@ -160,7 +154,7 @@ AVX2 static size_t count_level(const uint8_t *levels, size_t count, uint8_t leve
     return found + (size_t)_mm_popcnt_u32(tail);
 }
 
-AVX2 static uint8_t highest_level(const uint8_t *levels, size_t count)
+LP_AVX2 static uint8_t highest_level(const uint8_t *levels, size_t count)
 {
     if (count < 32) {
         return PORTABLE.highest_level(levels, count);
@@ -174,21 +168,27 @@ AVX2 static uint8_t highest_level(const uint8_t *levels, size_t count)
     return PORTABLE.highest_level(lanes, LP_COUNT(lanes));
 }
 
-AVX2 static uint32_t highest_index(const uint32_t *indices, size_t count)
+LP_AVX2 static inline __m256i highest_of_32(const uint32_t *indices)
 {
-    if (count < 8) {
+    return _mm256_max_epu32(_mm256_max_epu32(load(indices), load(indices + 8)),
+                            _mm256_max_epu32(load(indices + 16), load(indices + 24)));
+}
+
+LP_AVX2 static uint32_t highest_index(const uint32_t *indices, size_t count)
+{
+    if (count < 32) {
         return PORTABLE.highest_index(indices, count);
     }
-    __m256i highest = load(indices + count - 8);
-    for (size_t at = 0; at + 8 < count; at += 8) {
-        highest = _mm256_max_epu32(highest, load(indices + at));
+    __m256i highest = highest_of_32(indices + count - 32);
+    for (size_t at = 0; at + 32 < count; at += 32) {
+        highest = _mm256_max_epu32(highest, highest_of_32(indices + at));
     }
     uint32_t lanes[8];
     _mm256_storeu_si256((void *)lanes, highest);
     return PORTABLE.highest_index(lanes, LP_COUNT(lanes));
 }
 
-AVX2 static bool is_sequence(const uint32_t *indices, size_t count, uint32_t first)
+LP_AVX2 static bool is_sequence(const uint32_t *indices, size_t count, uint32_t first)
 {
     __m256i expected = _mm256_add_epi32(lane_numbers(), _mm256_set1_epi32((int)first));
     size_t at = 0;
@@ -201,20 +201,30 @@ AVX2 static bool is_sequence(const uint32_t *indices, size_t count, uint32_t fir
     return PORTABLE.is_sequence(indices + at, count - at, first + (uint32_t)at);
 }
 
-AVX2 static void remap(const uint32_t *indices, size_t count, const uint32_t *table, uint32_t *out)
+/* Only a table that fits a register gains: the gather instruction is no faster than loads. */
+LP_AVX2 static void remap(const uint32_t *indices, size_t count, const uint32_t *table, size_t size,
+                          uint32_t *out)
 {
-    size_t at = 0;
-    for (; at + 8 <= count; at += 8) {
-        _mm256_storeu_si256((void *)(out + at),
-                            _mm256_i32gather_epi32((const int *)table, load(indices + at), 4));
+    if (size > 8) {
+        PORTABLE.remap(indices, count, table, size, out);
+        return;
     }
-    PORTABLE.remap(indices + at, count - at, table, out + at);
+    const __m256i items = load(table);
+    for (size_t at = 0; at < count; at += 8) {
+        _mm256_storeu_si256((void *)(out + at),
+                            _mm256_permutevar8x32_epi32(items, load(indices + at)));
+    }
 }
 
-const lp_pq_kernel_set *lp_pq_avx2_kernels(void)
+LP_AVX2 static void widen_range(const uint8_t *numbers, size_t width, size_t count,
+                                lp_pq_inversion inversion, lp_pq_key_range *range)
 {
-    static const lp_pq_kernel_set kernels = {
-        .name = "avx2",
+    lp_pq_widen_range_body(numbers, width, count, inversion, range);
+}
+
+void lp_pq_use_avx2(lp_pq_kernel_set *set)
+{
+    *set = (lp_pq_kernel_set){
         .unpack_levels = unpack_levels,
         .pack_levels = pack_levels,
         .unpack_indices = unpack_indices,
@@ -228,8 +238,8 @@ const lp_pq_kernel_set *lp_pq_avx2_kernels(void)
         .highest_index = highest_index,
         .is_sequence = is_sequence,
         .remap = remap,
+        .widen_range = widen_range,
     };
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") ? &kernels : NULL;
 }
 
 #endif

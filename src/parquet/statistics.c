@@ -1,6 +1,7 @@
 #include "parquet/statistics.h"
 
 #include "model/bounds.h"
+#include "parquet/kernels.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -43,29 +44,29 @@ INLINE size_t width_of(lp_pq_order order)
                : 4;
 }
 
-INLINE int64_t key_at(lp_pq_order order, const void *at)
+static lp_pq_inversion inversion_of(lp_pq_order order)
 {
-    const int64_t bits = width_of(order) == 8 ? (int64_t)lp_load_u64(at) : (int32_t)lp_load_u32(at);
-    switch (order) {
-    case LP_PQ_ORDER_UINT32:
-        return bits & UINT32_MAX;
-    case LP_PQ_ORDER_UINT64:
-        return bits ^ INT64_MIN;
-    case LP_PQ_ORDER_FLOAT:
-        return bits ^ ((bits >> 63) & INT32_MAX);
-    case LP_PQ_ORDER_DOUBLE:
-        return bits ^ ((bits >> 63) & INT64_MAX);
-    default:
-        return bits;
-    }
+    const int64_t sign = width_of(order) == 8 ? INT64_MIN : INT32_MIN;
+    return (lp_pq_inversion){
+        .always = order == LP_PQ_ORDER_UINT32 || order == LP_PQ_ORDER_UINT64 ? sign : 0,
+        .if_negative = order == LP_PQ_ORDER_FLOAT || order == LP_PQ_ORDER_DOUBLE ? ~sign : 0,
+    };
 }
 
-INLINE bool is_nan_at(lp_pq_order order, const void *at)
+static int64_t key_at(lp_pq_order order, const void *at)
 {
-    if (order == LP_PQ_ORDER_FLOAT) {
-        return lp_load_u32(at) << 1 > UINT32_C(0xff) << 24;
-    }
-    return order == LP_PQ_ORDER_DOUBLE && lp_load_u64(at) << 1 > UINT64_C(0x7ff) << 53;
+    const int64_t bits = width_of(order) == 8 ? (int64_t)lp_load_u64(at) : (int32_t)lp_load_u32(at);
+    const lp_pq_inversion inversion = inversion_of(order);
+    return bits ^ inversion.always ^ ((bits >> 63) & inversion.if_negative);
+}
+
+/* The keys of NaNs lie beyond those of the infinities. */
+static bool is_nan_key(lp_pq_order order, int64_t key)
+{
+    const int64_t infinity = order == LP_PQ_ORDER_FLOAT    ? INT64_C(0xff) << 23
+                             : order == LP_PQ_ORDER_DOUBLE ? INT64_C(0x7ff) << 52
+                                                           : INT64_MAX;
+    return key > infinity || key < ~infinity;
 }
 
 /* The two may differ in length; the shorter is extended by its sign. */
@@ -121,38 +122,54 @@ static void widen(lp_pq_stats *stats, lp_pq_order order, lp_cursor lower, lp_cur
     stats->has_bounds = !stats->lower.failed && !stats->upper.failed;
 }
 
-INLINE void add_numbers_of(lp_pq_stats *stats, lp_pq_order order, const uint8_t *data,
-                           const uint32_t *indices, size_t count)
+static const lp_pq_key_range no_keys = {.lowest = INT64_MAX, .highest = INT64_MIN};
+
+static lp_pq_key_range range_of(lp_pq_order order, const lp_pq_vector *vector)
 {
-    const size_t width = width_of(order);
-    int64_t lowest = INT64_MAX;
-    int64_t highest = INT64_MIN;
-    size_t nans = 0;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *at = data + (indices ? indices[i] : i) * width;
-        if (__builtin_expect(is_nan_at(order, at), 0)) {
-            nans++;
-            continue;
-        }
-        const int64_t key = key_at(order, at);
-        lowest = LP_MIN(lowest, key);
-        highest = LP_MAX(highest, key);
+    enum { BLOCK = 512 };
+    const lp_pq_kernel_set *kernels = lp_pq_kernels();
+    const lp_pq_values *values = &vector->values;
+    const lp_pq_inversion inversion = inversion_of(order);
+    lp_pq_key_range range = no_keys;
+    if (!vector->indices) {
+        kernels->widen_range(values->data, values->width, vector->present, inversion, &range);
+        return range;
     }
-    stats->nans += (int64_t)nans;
-    if (nans < count) {
-        const int64_t keys[] = {lowest, highest};
-        const int64_t bits[] = {key_at(order, &keys[0]), key_at(order, &keys[1])};
-        widen(stats, order, lp_cursor_of(&bits[0], width), lp_cursor_of(&bits[1], width));
+    for (size_t at = 0; at < vector->present; at += BLOCK) {
+        _Alignas(64) uint8_t block[BLOCK * sizeof(int64_t)];
+        const size_t count = LP_MIN(vector->present - at, BLOCK);
+        lp_pq_gather_fixed(values, vector->indices + at, count, block);
+        kernels->widen_range(block, values->width, count, inversion, &range);
     }
+    return range;
 }
 
-/* Inlined with a constant order, this gives a loop without a branch for each case. */
-INLINE void add_numbers(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+static lp_pq_key_range range_without_nans(lp_pq_order order, const lp_pq_vector *vector,
+                                          int64_t *nans)
 {
-    if (vector->indices) {
-        add_numbers_of(stats, order, vector->values.data, vector->indices, vector->present);
-    } else {
-        add_numbers_of(stats, order, vector->values.data, NULL, vector->present);
+    lp_pq_key_range range = no_keys;
+    for (size_t i = 0; i < vector->present; i++) {
+        const int64_t key = key_at(order, lp_pq_vector_value(vector, i).data);
+        if (is_nan_key(order, key)) {
+            ++*nans;
+        } else {
+            range.lowest = LP_MIN(range.lowest, key);
+            range.highest = LP_MAX(range.highest, key);
+        }
+    }
+    return range;
+}
+
+static void add_numbers(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
+{
+    lp_pq_key_range range = range_of(order, vector);
+    if (is_nan_key(order, range.lowest) || is_nan_key(order, range.highest)) {
+        range = range_without_nans(order, vector, &stats->nans);
+    }
+    if (range.lowest <= range.highest) {
+        const int64_t bits[] = {key_at(order, &range.lowest), key_at(order, &range.highest)};
+        const size_t width = width_of(order);
+        widen(stats, order, lp_cursor_of(&bits[0], width), lp_cursor_of(&bits[1], width));
     }
 }
 
@@ -179,25 +196,94 @@ INLINE bool comes_before(lp_cursor a, lp_cursor b)
     return a_word != b_word ? a_word < b_word : a.len < b.len;
 }
 
+/*
+ * The bounds so far. A value between them starts with the bytes that they share, as URLs and keys
+ * do, and the next eight nearly always show that it lies between them.
+ */
+typedef struct {
+    lp_cursor lower;
+    lp_cursor upper;
+    size_t shared;
+    uint64_t lower_word;
+    uint64_t upper_word;
+} fence;
+
+static fence fence_of(lp_cursor lower, lp_cursor upper)
+{
+    const size_t shared = lp_cursor_shared_prefix(lower, upper);
+    return (fence){lower, upper, shared, word_at(lower, shared), word_at(upper, shared)};
+}
+
+INLINE bool is_surely_inside(const fence *bounds, lp_cursor value)
+{
+    if (value.len < bounds->shared) {
+        return false;
+    }
+    uint64_t differences = 0;
+    for (size_t at = 0; at < bounds->shared; at += 8) {
+        const uint64_t differing =
+            lp_load_u64(value.data + at) ^ lp_load_u64(bounds->lower.data + at);
+        const size_t left = bounds->shared - at;
+        differences |= left >= 8 ? differing : differing << (64 - 8 * left);
+    }
+    const uint64_t word = word_at(value, bounds->shared);
+    return differences == 0 && word > bounds->lower_word && word < bounds->upper_word;
+}
+
+INLINE void enclose(fence *bounds, lp_cursor value)
+{
+    if (is_surely_inside(bounds, value)) {
+        return;
+    }
+    if (comes_before(bounds->upper, value)) {
+        *bounds = fence_of(bounds->lower, value);
+    } else if (comes_before(value, bounds->lower)) {
+        *bounds = fence_of(value, bounds->upper);
+    }
+}
+
 static void add_byte_strings(lp_pq_stats *stats, const lp_pq_vector *vector)
 {
     const lp_pq_vector in = *vector;
-    lp_cursor lower = lp_pq_vector_value(&in, 0);
-    lp_cursor upper = lower;
-    uint64_t lower_word = word_at(lower, 0);
-    uint64_t upper_word = lower_word;
-    for (size_t i = 1; i < in.present; i++) {
-        const lp_cursor value = lp_pq_vector_value(&in, i);
-        const uint64_t word = word_at(value, 0);
-        if (word <= lower_word && comes_before(value, lower)) {
-            lower = value;
-            lower_word = word;
-        } else if (word >= upper_word && comes_before(upper, value)) {
-            upper = value;
-            upper_word = word;
-        }
+    /* With the last value first, sorted ones do not each move a bound. */
+    const lp_cursor last = lp_pq_vector_value(&in, in.present - 1);
+    fence bounds = fence_of(last, last);
+    for (size_t i = 0; i < in.present; i++) {
+        enclose(&bounds, lp_pq_vector_value(&in, i));
     }
-    widen(stats, LP_PQ_ORDER_BYTES, lower, upper);
+    widen(stats, LP_PQ_ORDER_BYTES, bounds.lower, bounds.upper);
+}
+
+/* Booleans, mostly: the first byte that is searched for is the lowest, or the second. */
+static void add_single_bytes(lp_pq_stats *stats, const uint8_t *bytes, size_t count)
+{
+    const uint8_t highest = lp_pq_kernels()->highest_level(bytes, count);
+    uint8_t lowest = 0;
+    while (lowest < highest && !memchr(bytes, lowest, count)) {
+        lowest++;
+    }
+    widen(stats, LP_PQ_ORDER_BYTES, lp_cursor_of(&lowest, 1), lp_cursor_of(&highest, 1));
+}
+
+/* ---- Decimals ---- */
+
+/* Of one width of at most eight bytes, as most are, decimals compare as signed words. */
+static void add_short_decimals(lp_pq_stats *stats, const lp_pq_vector *vector)
+{
+    const lp_pq_vector in = *vector;
+    const size_t width = in.values.width;
+    lp_pq_key_range range = no_keys;
+    for (size_t i = 0; i < in.present; i++) {
+        const uint8_t *at = in.values.data + (in.indices ? in.indices[i] : i) * width;
+        const int64_t key = (int64_t)__builtin_bswap64(lp_load_u64(at));
+        range.lowest = LP_MIN(range.lowest, key);
+        range.highest = LP_MAX(range.highest, key);
+    }
+    /* The bytes after a value were compared too, but they only decide among equal values. */
+    const uint64_t bytes[] = {__builtin_bswap64((uint64_t)range.lowest),
+                              __builtin_bswap64((uint64_t)range.highest)};
+    widen(stats, LP_PQ_ORDER_DECIMAL, lp_cursor_of(&bytes[0], width),
+          lp_cursor_of(&bytes[1], width));
 }
 
 static void add_decimals(lp_pq_stats *stats, const lp_pq_vector *vector)
@@ -219,29 +305,16 @@ static void add_decimals(lp_pq_stats *stats, const lp_pq_vector *vector)
 
 static void add_values(lp_pq_stats *stats, lp_pq_order order, const lp_pq_vector *vector)
 {
-    switch (order) {
-    case LP_PQ_ORDER_INT32:
-        add_numbers(stats, LP_PQ_ORDER_INT32, vector);
-        break;
-    case LP_PQ_ORDER_UINT32:
-        add_numbers(stats, LP_PQ_ORDER_UINT32, vector);
-        break;
-    case LP_PQ_ORDER_INT64:
-        add_numbers(stats, LP_PQ_ORDER_INT64, vector);
-        break;
-    case LP_PQ_ORDER_UINT64:
-        add_numbers(stats, LP_PQ_ORDER_UINT64, vector);
-        break;
-    case LP_PQ_ORDER_FLOAT:
-        add_numbers(stats, LP_PQ_ORDER_FLOAT, vector);
-        break;
-    case LP_PQ_ORDER_DOUBLE:
-        add_numbers(stats, LP_PQ_ORDER_DOUBLE, vector);
-        break;
-    case LP_PQ_ORDER_BYTES:
+    const size_t width = vector->values.width;
+    if (order == LP_PQ_ORDER_BYTES && width == 1 && !vector->indices) {
+        add_single_bytes(stats, vector->values.data, vector->present);
+    } else if (order == LP_PQ_ORDER_BYTES) {
         add_byte_strings(stats, vector);
-        break;
-    default:
+    } else if (order != LP_PQ_ORDER_DECIMAL) {
+        add_numbers(stats, order, vector);
+    } else if (width > 0 && width <= 8) {
+        add_short_decimals(stats, vector);
+    } else {
         add_decimals(stats, vector);
     }
 }

@@ -68,15 +68,6 @@ static void encode_deltas(const lp_pq_values *values, lp_buffer *out)
 
 /* ---- Byte arrays ---- */
 
-static size_t shared_prefix(lp_cursor a, lp_cursor b)
-{
-    size_t length = 0;
-    while (length < a.len && length < b.len && a.data[length] == b.data[length]) {
-        length++;
-    }
-    return length;
-}
-
 /* DELTA_LENGTH_BYTE_ARRAY; with prefixes, DELTA_BYTE_ARRAY. */
 static void encode_byte_arrays(const lp_pq_values *values, bool with_prefixes, lp_buffer *out)
 {
@@ -91,7 +82,7 @@ static void encode_byte_arrays(const lp_pq_values *values, bool with_prefixes, l
     lp_cursor previous = {0};
     for (size_t i = 0; i < count; i++) {
         const lp_cursor value = lp_pq_value_at(values, i);
-        prefixes[i] = with_prefixes ? (uint32_t)shared_prefix(previous, value) : 0;
+        prefixes[i] = with_prefixes ? (uint32_t)lp_cursor_shared_prefix(previous, value) : 0;
         suffixes[i] = (uint32_t)value.len - prefixes[i];
         previous = value;
     }

@@ -120,12 +120,28 @@ void lp_pq_value_buffer_add(lp_pq_value_buffer *buffer, lp_cursor value)
     buffer->count++;
 }
 
-/* Inlined with a constant width, each copy is one move. */
-static inline __attribute__((always_inline)) void
-gather_fixed(const uint8_t *from, size_t width, const uint32_t *indices, size_t count, uint8_t *to)
+/* Inlined with a constant for `moved`, which may exceed the width, each copy is one move. */
+static inline __attribute__((always_inline)) void move_each(const uint8_t *from, size_t width,
+                                                            size_t moved, const uint32_t *indices,
+                                                            size_t count, uint8_t *to)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        memcpy(to + i * width, from + indices[i] * width, width);
+        memcpy(to + i * width, from + indices[i] * width, moved);
+    }
+}
+
+void lp_pq_gather_fixed(const lp_pq_values *from, const uint32_t *indices, size_t count,
+                        uint8_t *to)
+{
+    if (from->width == 4) {
+        move_each(from->data, 4, 4, indices, count, to);
+    } else if (from->width == 8) {
+        move_each(from->data, 8, 8, indices, count, to);
+    } else if (from->width <= 16) {
+        move_each(from->data, from->width, 16, indices, count, to);
+    } else {
+        move_each(from->data, from->width, from->width, indices, count, to);
     }
 }
 
@@ -162,12 +178,8 @@ void lp_pq_value_buffer_gather(lp_pq_value_buffer *buffer, const lp_pq_values *f
         }
     } else if (from->width == 0) {
         gather_byte_arrays(from, indices, count, buffer->data.data, at, starts);
-    } else if (from->width == 8) {
-        gather_fixed(from->data, 8, indices, count, to);
-    } else if (from->width == 4) {
-        gather_fixed(from->data, 4, indices, count, to);
     } else {
-        gather_fixed(from->data, from->width, indices, count, to);
+        lp_pq_gather_fixed(from, indices, count, to);
     }
 }
 

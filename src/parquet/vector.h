@@ -92,6 +92,10 @@ lp_pq_vector lp_pq_vector_take(lp_pq_vector *vector, size_t rows, uint8_t define
 /* Splits off the first `entries` entries, wherever in a row they end. */
 lp_pq_vector lp_pq_vector_take_entries(lp_pq_vector *vector, size_t entries, uint8_t defined);
 
+/* Copies the values that `indices` name. Unless their width is 4 or 8, `to` must be padded. */
+void lp_pq_gather_fixed(const lp_pq_values *from, const uint32_t *indices, size_t count,
+                        uint8_t *to);
+
 /* Owned values. Zero with a `width` is empty. Running out of memory is sticky. */
 typedef struct {
     size_t count;

@@ -1,9 +1,8 @@
 #include "rewrite/splicer.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/clock.h"
+#include "parquet/dictionary_policy.h"
 #include "parquet/read_ahead.h"
 
 /* An input's row group is not cut if that would move the boundary by less than this share. */
@@ -30,7 +29,6 @@ typedef struct {
 struct lp_splice_column {
     lp_splicer *splicer;
     size_t leaf;
-    double seconds; /* that its last step took */
     lp_column_reader reader;
     lp_pq_value_buffer expanded;
     int64_t converted_pages;
@@ -76,7 +74,6 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
     const piece *pieces = (const void *)splicer->pieces.data;
     const size_t count = splicer->pieces.len / sizeof *pieces;
     const lp_vector_visitor visit = splicer->rewriter->decode_all ? append_decoded : append;
-    const double start = lp_clock_elapsed();
     for (size_t i = 0; i < count; i++) {
         const piece *next = &pieces[i];
         if (next->offset == 0) {
@@ -90,7 +87,6 @@ static lp_status move_column(void *argument, size_t index, lp_error *err)
     if (pieces[count - 1].ends_group && splicer->target->leaf_count > FEW_COLUMNS) {
         lp_column_release(&column->reader);
     }
-    column->seconds = lp_clock_elapsed() - start;
     return LP_OK;
 }
 
@@ -110,19 +106,12 @@ static lp_status move_columns(lp_splicer *splicer, lp_error *err)
         lp_batch_start(&batch, context->io, columns, FEW_COLUMNS, move_column, splicer);
         LP_TRY(lp_batch_wait(&batch, err));
     } else {
-        LP_TRY(lp_parallel_for(context->compute, columns, move_column, splicer, err));
+        LP_TRY(lp_rota_run(&splicer->rota, context->compute, columns, move_column, splicer, err));
     }
     for (size_t i = 0; i < count; i++) {
         lp_pq_read_ahead_pass(&pieces[i].source->file, pieces[i].group + pieces[i].ends_group);
     }
     return LP_OK;
-}
-
-static int slowest_first(const void *a, const void *b)
-{
-    const double first = ((const splice_column *)a)->seconds;
-    const double second = ((const splice_column *)b)->seconds;
-    return (first < second) - (first > second);
 }
 
 static lp_status open_output(lp_splicer *splicer, lp_error *err)
@@ -143,7 +132,6 @@ static lp_status open_output(lp_splicer *splicer, lp_error *err)
 lp_status lp_splicer_drain(lp_splicer *splicer, lp_error *err)
 {
     lp_context *context = splicer->rewriter->context;
-    const size_t count = splicer->target->leaf_count;
     LP_TRY(lp_buffer_check(&splicer->pieces, err));
     LP_TRY(lp_check_cancelled(context, err));
     if (splicer->pieces.len == 0) {
@@ -153,7 +141,6 @@ lp_status lp_splicer_drain(lp_splicer *splicer, lp_error *err)
         LP_TRY(open_output(splicer, err));
     }
     LP_TRY(move_columns(splicer, err));
-    qsort(splicer->columns, count, sizeof *splicer->columns, slowest_first);
     if (splicer->sink) {
         context->progress.bytes_done += (int64_t)splicer->queued;
     }
@@ -226,7 +213,7 @@ static lp_status protect_dictionaries(lp_splicer *splicer, const piece *next, lp
         if (size > 0) {
             LP_TRY(lp_splicer_drain(splicer, err));
             if (splicer->buffered > 0 &&
-                !lp_pq_column_can_index(lp_pq_writer_column(splicer->output.writer, i), size)) {
+                !lp_pq_dictionary_admits(lp_pq_writer_column(splicer->output.writer, i), size)) {
                 return end_row_group(splicer, err);
             }
         }
@@ -347,5 +334,6 @@ void lp_splicer_close(lp_splicer *splicer)
     }
     lp_free(splicer->columns);
     splicer->columns = NULL;
+    lp_rota_release(&splicer->rota);
     lp_buffer_release(&splicer->pieces);
 }

@@ -10,6 +10,7 @@
 #include "rewrite/output.h"
 #include "rewrite/pace.h"
 #include "rewrite/rewrite.h"
+#include "rewrite/rota.h"
 
 /* Zero beyond the first group of fields, which the caller sets and keeps alive. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
 
     lp_output output;
     struct lp_splice_column *columns;
+    lp_rota rota;
     lp_buffer pieces;
     double queued;    /* bytes of input in the pieces */
     int64_t buffered; /* the open row group's size after the last step */

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "codec/compress.h"
+#include "codec/stride.h"
 
 static uint64_t seed = 1;
 
@@ -91,6 +92,55 @@ TEST(the_libraries_read_prepended_stored_and_entropy_coded_streams)
     lp_buffer_release(&packed);
 }
 
+/* After `start` bytes of noise, values whose `varying` bytes from `first` on are noise too. */
+static lp_cursor make_numbers(size_t start, size_t count, size_t width, size_t first,
+                              size_t varying, size_t break_every)
+{
+    uint8_t *bytes = LP_NEW(&arena, uint8_t, start + count * width + LP_PADDING);
+    expect(bytes);
+    for (size_t at = 0; at < start + width; at++) {
+        bytes[at] = (uint8_t)below(256);
+    }
+    for (size_t i = 1; i < count; i++) {
+        uint8_t *value = memcpy(bytes + start + i * width, bytes + start + (i - 1) * width, width);
+        const size_t changed = break_every && below(break_every) == 0 ? width : varying;
+        for (size_t byte = 0; byte < changed; byte++) {
+            value[(first + byte) % width] = (uint8_t)below(256);
+        }
+    }
+    return lp_cursor_of(bytes, start + count * width);
+}
+
+TEST(the_library_reads_numbers_compressed_by_their_stride)
+{
+    static const size_t counts[] = {512, 521, 640, 3000, 40000};
+    lp_buffer packed = {0};
+    for (size_t round = 0; round < 600; round++) {
+        const size_t width = 4 + round % 5;
+        const size_t varying = below(width - 2);
+        const size_t count = counts[below(LP_COUNT(counts))];
+        const size_t start = round % 50 ? below(20) : 140000;
+        const size_t break_every = below(2) ? 300 : 0;
+        const lp_cursor plain =
+            make_numbers(start, count, width, below(width), varying, break_every);
+        packed.len = 0;
+        expect(lp_stride_compress(plain, start, width, &packed));
+        expect_library_reads(LP_CODEC_ZSTD, &packed, plain);
+        const size_t most_for_breaks = break_every ? count / 2 : 0;
+        assert_in_range(packed.len, 1, start + count * LP_MAX(varying, 1) + most_for_breaks + 100);
+    }
+    lp_buffer_release(&packed);
+}
+
+TEST(numbers_without_three_steady_bytes_have_no_stride)
+{
+    lp_buffer packed = {0};
+    assert_false(lp_stride_compress(make_numbers(0, 1000, 8, 0, 6, 0), 0, 8, &packed));
+    assert_false(lp_stride_compress(make_numbers(0, 1000, 8, 0, 1, 4), 0, 8, &packed));
+    assert_false(lp_stride_compress(make_numbers(0, 100, 8, 0, 1, 0), 0, 8, &packed));
+    assert_int_equal(packed.len, 0);
+}
+
 TEST(nothing_is_prepended_to_several_zstd_frames)
 {
     const lp_compression zstd = {.codec = LP_CODEC_ZSTD};
@@ -104,12 +154,13 @@ TEST(nothing_is_prepended_to_several_zstd_frames)
     lp_buffer_release(&frames);
 }
 
-TEST(our_snappy_reader_judges_damaged_streams_as_the_library_does)
+/* Short literals and short copies in turn, as columns of numbers give; or else any. */
+static void expect_damage_is_judged_alike(bool of_numbers)
 {
-    enum { SIZE = 3000 };
+    enum { SIZE = 6000 };
+    const lp_cursor text = of_numbers ? make_numbers(0, SIZE / 8, 8, 0, 2, 50) : make_text(SIZE);
     lp_buffer packed = {0};
-    expect_ok(
-        lp_compress((lp_compression){.codec = LP_CODEC_SNAPPY}, make_text(SIZE), &packed, &error));
+    expect_ok(lp_compress((lp_compression){.codec = LP_CODEC_SNAPPY}, text, &packed, &error));
     size_t rejected = 0;
     for (int round = 0; round < 20000; round++) {
         const size_t at = 2 + below(packed.len - 2);
@@ -132,6 +183,12 @@ TEST(our_snappy_reader_judges_damaged_streams_as_the_library_does)
     lp_buffer_release(&packed);
 }
 
+TEST(our_snappy_reader_judges_damaged_streams_as_the_library_does)
+{
+    expect_damage_is_judged_alike(false);
+    expect_damage_is_judged_alike(true);
+}
+
 TEST(codec_names_and_levels_are_checked)
 {
     lp_compression how;
@@ -147,6 +204,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_codec_reads_back_what_it_wrote_and_only_at_that_size),
         cmocka_unit_test(the_libraries_read_prepended_stored_and_entropy_coded_streams),
+        cmocka_unit_test(the_library_reads_numbers_compressed_by_their_stride),
+        cmocka_unit_test(numbers_without_three_steady_bytes_have_no_stride),
         cmocka_unit_test(nothing_is_prepended_to_several_zstd_frames),
         cmocka_unit_test(our_snappy_reader_judges_damaged_streams_as_the_library_does),
         cmocka_unit_test(codec_names_and_levels_are_checked),

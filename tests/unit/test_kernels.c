@@ -92,27 +92,59 @@ TEST(the_chosen_kernels_equal_the_portable_ones_at_every_width_and_length)
     }
 }
 
-TEST(remapping_and_sequences_are_right_at_every_length)
+TEST(remapping_is_right_for_every_size_of_table)
 {
-    const lp_pq_kernel_set *sets[] = {&lp_pq_portable_kernels, lp_pq_kernels()};
-    uint32_t table[256];
+    uint32_t table[MOST + LP_PADDING];
     fill(table, LP_COUNT(table), 32);
-    for (size_t count = 1; count <= 2 * 70; count++) {
-        const lp_pq_kernel_set *kernels = sets[count > 70];
-        const size_t length = count % 70 + 1;
+    for (size_t size = 1; size <= MOST; size++) {
         uint32_t indices[ROOM];
         uint32_t out[ROOM];
-        fill(indices, ROOM, 8);
-        kernels->remap(indices, length, table, out);
-        for (size_t i = 0; i < length; i++) {
+        const size_t count = MOST - size % 17;
+        fill(indices, ROOM, 32);
+        for (size_t i = 0; i < count; i++) {
+            indices[i] = (uint32_t)(i * 307 % size);
+        }
+        lp_pq_kernels()->remap(indices, count, table, size, out);
+        for (size_t i = 0; i < count; i++) {
             assert_int_equal(out[i], table[indices[i]]);
+        }
+    }
+}
+
+TEST(sequences_are_told_at_every_length)
+{
+    for (size_t length = 1; length <= 70; length++) {
+        uint32_t indices[ROOM];
+        fill(indices, ROOM, 8);
+        for (size_t i = 0; i < length; i++) {
             indices[i] = 5 + (uint32_t)i;
         }
-        assert_true(kernels->is_sequence(indices, length, 5));
+        assert_true(lp_pq_kernels()->is_sequence(indices, length, 5));
         for (size_t i = 0; i < length; i++) {
             indices[i]++;
-            assert_false(kernels->is_sequence(indices, length, 5));
+            assert_false(lp_pq_kernels()->is_sequence(indices, length, 5));
             indices[i]--;
+        }
+    }
+}
+
+TEST(a_range_finds_its_ends_wherever_they_lie)
+{
+    for (size_t count = 2; count <= 70; count++) {
+        for (size_t at = 0; at < count; at++) {
+            int64_t wide[70] = {0};
+            int32_t slim[70] = {0};
+            wide[at] = slim[at] = -9;
+            wide[(at + 1) % count] = slim[(at + 1) % count] = 7;
+            for (size_t width = 4; width <= 8; width += 4) {
+                const uint8_t *numbers = width == 4 ? (uint8_t *)slim : (uint8_t *)wide;
+                lp_pq_key_range range = {INT64_MAX, INT64_MIN};
+                lp_pq_kernels()->widen_range(numbers, width, count, (lp_pq_inversion){0}, &range);
+                expect(range.lowest == -9 && range.highest == 7);
+                const lp_pq_inversion inversion = {.always = 16, .if_negative = 3};
+                lp_pq_kernels()->widen_range(numbers, width, count, inversion, &range);
+                expect(range.lowest == (-9 ^ 16 ^ 3) && range.highest == (7 ^ 16));
+            }
         }
     }
 }
@@ -156,7 +188,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_chosen_kernels_equal_the_portable_ones_at_every_width_and_length),
-        cmocka_unit_test(remapping_and_sequences_are_right_at_every_length),
+        cmocka_unit_test(remapping_is_right_for_every_size_of_table),
+        cmocka_unit_test(sequences_are_told_at_every_length),
+        cmocka_unit_test(a_range_finds_its_ends_wherever_they_lie),
         cmocka_unit_test(runs_are_encoded_as_the_specification_shows),
         cmocka_unit_test(runs_decode_to_what_was_encoded_and_not_when_cut_short),
     };

@@ -136,7 +136,7 @@ static size_t dictionary_memory(const lp_filer *filer)
         /* One on trial is no larger than a page of values, which has its own share. */
         if (column->mode != LP_PQ_ON_TRIAL) {
             memory += dictionary->values.data.len + dictionary->values.offsets.len +
-                      dictionary->slots.len;
+                      dictionary->buckets.len;
         }
     }
     return memory;

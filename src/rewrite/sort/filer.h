@@ -4,8 +4,8 @@
 #pragma once
 
 #include "rewrite/output.h"
+#include "rewrite/rota.h"
 #include "rewrite/sort/cut.h"
-#include "rewrite/sort/rota.h"
 
 /* Zero beyond the first group of fields, which the caller sets and keeps alive. */
 typedef struct {

@@ -5,8 +5,8 @@
 
 #include "base/context.h"
 #include "rewrite/column.h"
+#include "rewrite/rota.h"
 #include "rewrite/sort/block.h"
-#include "rewrite/sort/rota.h"
 
 /* Zero beyond the first group of fields, which the caller sets and keeps alive. */
 typedef struct {

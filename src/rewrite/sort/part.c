@@ -131,7 +131,7 @@ static lp_status stop_sharing(lp_part_builder *builder, lp_error *err)
     };
     column->dictionary_limit = 0;
     LP_TRY(add_own(builder, &collected, err));
-    lp_buffer_release(&column->dictionary.slots);
+    lp_buffer_release(&column->dictionary.buckets);
     lp_buffer_release(&column->dictionary.translation);
     if (!column->has_shared_parts) {
         lp_pq_dictionary_release(&column->dictionary);

@@ -1,4 +1,4 @@
-#include "rewrite/sort/rota.h"
+#include "rewrite/rota.h"
 
 #include <stdlib.h>
 
