@@ -83,7 +83,12 @@ lp_status lp_compression_parse(const char *text, lp_compression *out, lp_error *
 
 uint32_t lp_crc32(lp_cursor bytes)
 {
-    return libdeflate_crc32(0, bytes.data, bytes.len);
+    return lp_crc32_continue(0, bytes);
+}
+
+uint32_t lp_crc32_continue(uint32_t earlier, lp_cursor bytes)
+{
+    return bytes.len > 0 ? libdeflate_crc32(earlier, bytes.data, bytes.len) : earlier;
 }
 
 /* ---- Each thread's contexts, made on first use ---- */

@@ -54,15 +54,17 @@ lp_status lp_decompress_within(lp_codec codec, lp_cursor packed, size_t limit, l
 lp_status lp_decompress_unsized(lp_codec codec, lp_cursor packed, lp_buffer *out, lp_error *err);
 
 /*
- * Appends a stream that decompresses to `prefix` followed by the `size` bytes that `packed`
- * holds, without compressing anything. False, with nothing appended, where the codec or this
- * stream does not allow it. `packed` must already have been decompressed once.
+ * Makes a stream that decompresses to `prefix` followed by the `size` bytes that `*packed` holds,
+ * without compressing anything: appends its start, and cuts `*packed` to its rest. False, with
+ * nothing changed, where the codec or this stream does not allow it. `*packed` must already have
+ * been decompressed once.
  */
-bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor packed, size_t size,
+bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor *packed, size_t size,
                          lp_buffer *out);
 
 /* Appends a stream that holds `plain` uncompressed. False as for lp_compress_prepend. */
 bool lp_compress_store(lp_codec codec, lp_cursor plain, lp_buffer *out);
 
-/* gzip's CRC-32. */
+/* gzip's CRC-32; and that of earlier bytes followed by these. */
 uint32_t lp_crc32(lp_cursor bytes);
+uint32_t lp_crc32_continue(uint32_t earlier, lp_cursor bytes);

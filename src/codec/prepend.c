@@ -6,25 +6,25 @@
 
 #include "codec/zstd_frame.h"
 
-static bool prepend_zstd(lp_cursor prefix, lp_cursor packed, size_t total, lp_buffer *out)
+static bool prepend_zstd(lp_cursor prefix, lp_cursor *packed, size_t total, lp_buffer *out)
 {
     /* No block may be larger than the window, which is now the content. */
     lp_cursor blocks;
-    if (!lp_zstd_find_blocks(packed, &blocks) || blocks.len > total + LP_ZSTD_BLOCK_HEADER) {
+    if (!lp_zstd_find_blocks(*packed, &blocks) || blocks.len > total + LP_ZSTD_BLOCK_HEADER) {
         return false;
     }
     lp_zstd_start_frame(total, out);
     lp_zstd_put_raw_blocks(prefix, false, out);
-    lp_buffer_append(out, blocks.data, blocks.len);
+    *packed = blocks;
     return true;
 }
 
-static bool prepend_snappy(lp_cursor prefix, lp_cursor packed, size_t total, lp_buffer *out)
+static bool prepend_snappy(lp_cursor prefix, lp_cursor *packed, size_t total, lp_buffer *out)
 {
     enum { LITERAL_WITH_THREE_BYTE_LENGTH = 62 << 2 };
     uint64_t old_size;
     lp_error ignored;
-    if (lp_cursor_varint(&packed, &old_size, &ignored) != LP_OK) {
+    if (lp_cursor_varint(packed, &old_size, &ignored) != LP_OK) {
         return false;
     }
     lp_buffer_varint(out, total);
@@ -32,11 +32,10 @@ static bool prepend_snappy(lp_cursor prefix, lp_cursor packed, size_t total, lp_
         lp_buffer_u32(out, LITERAL_WITH_THREE_BYTE_LENGTH | (uint32_t)(prefix.len - 1) << 8);
         lp_buffer_append(out, prefix.data, prefix.len);
     }
-    lp_buffer_append(out, packed.data, packed.len);
     return true;
 }
 
-bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor packed, size_t size,
+bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor *packed, size_t size,
                          lp_buffer *out)
 {
     const size_t total = prefix.len + size;
@@ -46,7 +45,6 @@ bool lp_compress_prepend(lp_codec codec, lp_cursor prefix, lp_cursor packed, siz
     switch (codec) {
     case LP_CODEC_NONE:
         lp_buffer_append(out, prefix.data, prefix.len);
-        lp_buffer_append(out, packed.data, packed.len);
         return true;
     case LP_CODEC_ZSTD:
         return prepend_zstd(prefix, packed, total, out);
@@ -64,7 +62,6 @@ bool lp_compress_store(lp_codec codec, lp_cursor plain, lp_buffer *out)
         lp_zstd_put_raw_blocks(plain, true, out);
         return true;
     }
-    static const uint8_t empty_snappy[] = {0};
-    return codec == LP_CODEC_SNAPPY &&
-           lp_compress_prepend(codec, plain, lp_cursor_of(empty_snappy, 1), 0, out);
+    lp_cursor empty_snappy = lp_cursor_of("\0", 1);
+    return codec == LP_CODEC_SNAPPY && lp_compress_prepend(codec, plain, &empty_snappy, 0, out);
 }

@@ -75,8 +75,8 @@ INLINE __m512i sums_before(__m512i lengths)
     return _mm512_sub_epi32(sums, lengths);
 }
 
-/* `behind` is how far back a copy may reach. */
-INLINE elements parse(__m512i bytes, int32_t behind)
+/* `behind` is how far back a copy may reach, and `ahead` how much output is still to come. */
+INLINE elements parse(__m512i bytes, int32_t behind, int32_t ahead)
 {
     const __m512i starts = find_starts(bytes);
     const __m512i word = _mm512_permutexvar_epi8(_mm512_add_epi8(starts, each(0x03020100)), bytes);
@@ -99,6 +99,9 @@ INLINE elements parse(__m512i bytes, int32_t behind)
                        _mm512_cmplt_epi32_mask(found.source, each(-behind)) |
                        _mm512_mask_cmpgt_epi32_mask(found.is_literal, found.length,
                                                     each(LP_SNAPPY_LONGEST_SHORT_LITERAL));
+    found.is_unusual |=
+        _mm512_cmpgt_epi32_mask(_mm512_add_epi32(found.target, found.length), each(ahead));
+    found.target = _mm512_min_epi32(found.target, each(ahead));
     return found;
 }
 
@@ -153,9 +156,11 @@ INLINE size_t lane_of(__m512i lanes, unsigned number)
 LP_AVX512 void lp_snappy_read_common_avx512(lp_snappy_stream *stream)
 {
     lp_snappy_stream s = *stream;
-    while (s.in_end - s.in > 2 * WINDOW && s.out_end - s.out > LANES * LP_SNAPPY_LONGEST_COPY) {
+    while (s.in_end - s.in > 2 * WINDOW) {
+        __builtin_prefetch(s.in + 8 * WINDOW);
         const elements found =
-            parse(_mm512_loadu_si512(s.in), (int32_t)LP_MIN(s.out - s.out_start, UINT16_MAX));
+            parse(_mm512_loadu_si512(s.in), (int32_t)LP_MIN(s.out - s.out_start, UINT16_MAX),
+                  (int32_t)LP_MIN(s.out_end - s.out, UINT16_MAX));
         /* The last element may reach past the window, so it becomes the first of the next. */
         const __m512i following = _mm512_alignr_epi32(found.start, found.start, 1);
         const unsigned whole = _tzcnt_u32(_mm512_cmple_epi32_mask(following, found.start));

@@ -6,9 +6,6 @@
 _Static_assert((int)LP_SNAPPY_LONGEST_COPY <= (int)LP_PADDING,
                "whole blocks are written past the end");
 
-/* Where other elements came sooner than this after each other, the vector loop would not pay. */
-enum { SHORTEST_VECTOR_STRETCH = 32 };
-
 /* A copy may repeat what it has itself produced. */
 static void copy_overlapping(uint8_t *out, size_t distance, size_t length)
 {
@@ -118,18 +115,29 @@ static void read_common_elements(lp_snappy_stream *s)
     s->out = out;
 }
 
+/* `*misses` counts how often in a row the vector loop stopped at once, which it does not repay. */
+static void read_quickly(lp_snappy_stream *s, unsigned *misses)
+{
+#ifdef __x86_64__
+    enum { SHORT_STRETCH = 32, PATIENCE = 4, RETRY_EVERY = 16 };
+    if (lp_cpu_best() == LP_CPU_AVX512) {
+        const uint8_t *start = s->in;
+        if (*misses < PATIENCE || *misses % RETRY_EVERY == 0) {
+            lp_snappy_read_common_avx512(s);
+        }
+        *misses = s->in - start < SHORT_STRETCH ? *misses + 1 : 0;
+    }
+#else
+    (void)misses;
+#endif
+    read_common_elements(s);
+}
+
 bool lp_snappy_read_elements(lp_cursor elements, uint8_t *out, size_t size)
 {
     lp_snappy_stream s = {elements.data, elements.data + elements.len, out, out, out + size};
-    for (size_t stretch = SHORTEST_VECTOR_STRETCH; s.in < s.in_end;) {
-        const uint8_t *start = s.in;
-#ifdef __x86_64__
-        if (stretch >= SHORTEST_VECTOR_STRETCH && lp_cpu_best() == LP_CPU_AVX512) {
-            lp_snappy_read_common_avx512(&s);
-        }
-#endif
-        read_common_elements(&s);
-        stretch = (size_t)(s.in - start);
+    for (unsigned misses = 0; s.in < s.in_end;) {
+        read_quickly(&s, &misses);
         if (!read_element(&s)) {
             return false;
         }

@@ -90,19 +90,21 @@ lp_status lp_pq_chunk_verify_samples(const lp_pq_chunk_pages *chunk, lp_error *e
 
 /* ---- Pages ---- */
 
-static lp_status hold(lp_pq_chunk_pages *chunk, lp_pq_page_header header, lp_cursor body,
-                      held_page *page, lp_error *err)
+static lp_status hold(lp_pq_chunk_pages *chunk, lp_pq_page_header header, lp_cursor lead,
+                      lp_cursor body, held_page *page, lp_error *err)
 {
     enum { LONGEST_HEADER = 48 };
-    if (header.size > LARGEST_PAGE || body.len > LARGEST_PAGE || header.entries > INT32_MAX) {
+    header.stored_size = lead.len + body.len;
+    if (header.size > LARGEST_PAGE || header.stored_size > LARGEST_PAGE ||
+        header.entries > INT32_MAX) {
         return lp_fail(err, LP_REFUSED, "one row is larger than a Parquet page can be");
     }
-    header.stored_size = body.len;
     header.has_crc = true;
-    header.crc = lp_crc32(body);
-    LP_TRY_ALLOC(lp_buffer_reserve(&page->bytes, LONGEST_HEADER + body.len), err);
+    header.crc = lp_crc32_continue(lp_crc32(lead), body);
+    LP_TRY_ALLOC(lp_buffer_reserve(&page->bytes, LONGEST_HEADER + header.stored_size), err);
     lp_pq_page_header_encode(&header, &page->bytes);
     chunk->uncompressed_size += (int64_t)(page->bytes.len + header.size);
+    lp_buffer_append(&page->bytes, lead.data, lead.len);
     lp_buffer_append(&page->bytes, body.data, body.len);
     chunk->size += (int64_t)page->bytes.len;
     return lp_buffer_check(&page->bytes, err);
@@ -134,7 +136,7 @@ lp_status lp_pq_chunk_add_page(lp_pq_chunk_pages *chunk, const lp_pq_new_page *p
         .repetition_encoding = LP_PQ_RLE,
         .definition_encoding = LP_PQ_RLE,
     };
-    LP_TRY(hold(chunk, header, page->body, held, err));
+    LP_TRY(hold(chunk, header, page->lead, page->body, held, err));
     held->sample = page->sample;
     *(page->indexed ? &chunk->indexed_pages : &chunk->plain_pages) += 1;
     chunk->rows += (int64_t)page->rows;
@@ -150,7 +152,7 @@ lp_status lp_pq_chunk_add_dictionary(lp_pq_chunk_pages *chunk, lp_cursor body, s
     const lp_pq_page_header header = {
         .type = LP_PQ_DICTIONARY_PAGE, .encoding = LP_PQ_PLAIN, .entries = entries, .size = size};
     size_t count;
-    return hold(chunk, header, body, pages_of(chunk, &count), err);
+    return hold(chunk, header, (lp_cursor){0}, body, pages_of(chunk, &count), err);
 }
 
 void lp_pq_chunk_list_bytes(const lp_pq_chunk_pages *chunk, lp_buffer *cursors)

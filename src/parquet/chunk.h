@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct {
     bool indexed;
-    lp_cursor body; /* compressed */
-    size_t size;    /* uncompressed */
+    lp_cursor lead; /* the compressed body is these bytes, if any, and then the next */
+    lp_cursor body;
+    size_t size; /* uncompressed */
     size_t rows;
     const lp_pq_stats *stats;
     lp_pq_sample sample;

@@ -209,18 +209,20 @@ static bool may_reuse(const lp_pq_column_writer *column, const lp_pq_vector *vec
     return vector->stored && vector->stored->codec == column->chunk.codec && vector->present > 0;
 }
 
+/* `page` has its bytes and its size. */
 static lp_status add_reused_page(lp_pq_column_writer *column, const lp_pq_vector *vector,
-                                 lp_cursor body, size_t size, lp_error *err)
+                                 lp_pq_new_page page, lp_error *err)
 {
-    const bool indexed = is_indexing(column);
-    const lp_pq_new_page page = {
-        .indexed = indexed,
-        .body = body,
-        .size = size,
-        .sample = lp_pq_chunk_sample(&column->chunk, vector, indexed),
-    };
+    page.indexed = is_indexing(column);
+    page.sample = lp_pq_chunk_sample(&column->chunk, vector, page.indexed);
     column->moved.copied++;
     return add_page(column, page, vector, err);
+}
+
+static lp_status copy_page(lp_pq_column_writer *column, const lp_pq_vector *vector, lp_error *err)
+{
+    const lp_pq_new_page page = {.body = vector->stored->page, .size = vector->stored->page_size};
+    return add_reused_page(column, vector, page, err);
 }
 
 static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vector *vector,
@@ -228,11 +230,13 @@ static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vec
 {
     const lp_pq_stored *stored = vector->stored;
     lp_buffer levels = {0};
-    lp_buffer body = {0};
+    lp_buffer lead = {0};
     lp_pq_encode_page_levels(column->leaf, vector, &levels);
-    *reused = lp_compress_prepend(stored->codec, lp_buffer_bytes(&levels), stored->plain,
-                                  stored->plain_size, &body);
-    lp_status status = levels.failed ? lp_no_memory(err) : lp_buffer_check(&body, err);
+    lp_pq_new_page page = {.body = stored->plain, .size = levels.len + stored->plain_size};
+    *reused = lp_compress_prepend(stored->codec, lp_buffer_bytes(&levels), &page.body,
+                                  stored->plain_size, &lead);
+    page.lead = lp_buffer_bytes(&lead);
+    lp_status status = levels.failed ? lp_no_memory(err) : lp_buffer_check(&lead, err);
     if (status == LP_OK && *reused) {
         status = close_page(column, false, err);
     }
@@ -240,11 +244,10 @@ static lp_status reuse_plain_values(lp_pq_column_writer *column, const lp_pq_vec
         /* The indices are 0, 1, 2 and so on: without them, the dictionary is the values. */
         lp_pq_vector values = *vector;
         values.indices = NULL;
-        status = add_reused_page(column, &values, lp_buffer_bytes(&body),
-                                 levels.len + stored->plain_size, err);
+        status = add_reused_page(column, &values, page, err);
     }
     lp_buffer_release(&levels);
-    lp_buffer_release(&body);
+    lp_buffer_release(&lead);
     return status;
 }
 
@@ -258,7 +261,7 @@ static lp_status reuse_as_plain(lp_pq_column_writer *column, const lp_pq_vector 
     if (!vector->indices && stored->page.len > 0 && stored->page_size >= SMALLEST_COPY) {
         *reused = true;
         LP_TRY(close_page(column, false, err));
-        return add_reused_page(column, vector, stored->page, stored->page_size, err);
+        return copy_page(column, vector, err);
     }
     if (stored->plain.len > 0 && stored->plain_size >= SMALLEST_COPY) {
         return reuse_plain_values(column, vector, reused, err);
@@ -287,7 +290,7 @@ static lp_status reuse_as_indexed(lp_pq_column_writer *column, const lp_pq_vecto
         return LP_OK;
     }
     clear_open_page(&column->open);
-    return add_reused_page(column, vector, vector->stored->page, vector->stored->page_size, err);
+    return copy_page(column, vector, err);
 }
 
 /* ---- Appending ---- */

@@ -79,8 +79,10 @@ TEST(the_libraries_read_prepended_stored_and_entropy_coded_streams)
         const lp_cursor text = make_text(front + 200000);
         tail.len = packed.len = 0;
         expect_ok(lp_compress(how, lp_cursor_of(text.data + front, 200000), &tail, &error));
-        expect(lp_compress_prepend(how.codec, lp_cursor_of(text.data, front),
-                                   lp_buffer_bytes(&tail), 200000, &packed));
+        lp_cursor rest = lp_buffer_bytes(&tail);
+        expect(
+            lp_compress_prepend(how.codec, lp_cursor_of(text.data, front), &rest, 200000, &packed));
+        lp_buffer_append(&packed, rest.data, rest.len);
         expect_library_reads(how.codec, &packed, text);
         for (how.effort = LP_EFFORT_ENTROPY; how.effort <= LP_EFFORT_STORE; how.effort++) {
             packed.len = 0;
@@ -148,8 +150,8 @@ TEST(nothing_is_prepended_to_several_zstd_frames)
     lp_buffer out = {0};
     expect_ok(lp_compress(zstd, make_text(1000), &frames, &error));
     expect_ok(lp_compress(zstd, make_text(1000), &frames, &error));
-    assert_false(
-        lp_compress_prepend(LP_CODEC_ZSTD, BYTES("levels"), lp_buffer_bytes(&frames), 2000, &out));
+    lp_cursor rest = lp_buffer_bytes(&frames);
+    assert_false(lp_compress_prepend(LP_CODEC_ZSTD, BYTES("levels"), &rest, 2000, &out));
     assert_int_equal(out.len, 0);
     lp_buffer_release(&frames);
 }
