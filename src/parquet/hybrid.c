@@ -2,6 +2,12 @@
 
 #include "parquet/kernels.h"
 
+/*
+ * DuckDB unpacks 32 values at a time only from a byte's start, and finds one again with each run.
+ * Other writers' runs are about this long too, which keeps the header to one byte.
+ */
+enum { LONGEST_PACKED = 480 };
+
 typedef struct {
     size_t count;          /* cut to what is wanted */
     const uint8_t *packed; /* NULL for a repeated value */
@@ -128,7 +134,8 @@ void lp_pq_encode_levels(const uint8_t *levels, size_t count, int width, lp_buff
         if (length >= LP_PQ_LEVEL_RUN || length == count) {
             put_repeat(levels[0], length, width, out);
         } else {
-            length = kernels->find_level_run(levels, count);
+            length = kernels->find_level_run(levels, LP_MIN(count, LONGEST_PACKED + LP_PQ_LEVEL_RUN));
+            length = LP_MIN(length, LONGEST_PACKED);
             lp_buffer_varint(out, groups_of(length) << 1 | 1);
             lp_pq_pack_levels(levels, length, width, out);
         }
@@ -145,7 +152,8 @@ void lp_pq_encode_indices(const uint32_t *indices, size_t count, int width, lp_b
         if (length >= LP_PQ_INDEX_RUN || length == count) {
             put_repeat(indices[0], length, width, out);
         } else {
-            length = kernels->find_index_run(indices, count);
+            length = kernels->find_index_run(indices, LP_MIN(count, LONGEST_PACKED + LP_PQ_INDEX_RUN));
+            length = LP_MIN(length, LONGEST_PACKED);
             lp_buffer_varint(out, groups_of(length) << 1 | 1);
             pack_indices(indices, length, width, out);
         }
