@@ -20,8 +20,9 @@ typedef struct {
     const char *ca_file;          /* in place of the system's certificates */
     const char *client_cert_file; /* PEM */
     const char *client_key_file;
-    const char *proxy;            /* in place of the environment's; empty for none */
-    const char *endpoint_setting; /* what the user is told to check when nothing answers */
+    const char *client_cert_advice; /* what to check when TLS is reset; may be NULL */
+    const char *proxy;              /* in place of the environment's; empty for none */
+    const char *endpoint_setting;   /* what the user is told to check when nothing answers */
 } lp_http_options;
 
 /* Reads PREFIX.connect-timeout and .request-timeout (seconds), .max-attempts, .ca-file and

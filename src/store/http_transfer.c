@@ -314,6 +314,12 @@ static lp_status explain(const transfer *self, CURLcode code, lp_http_failure *f
                             ? "the request timed out"
                             : describe_fault(code, self->detail, &failure->is_hopeless);
     const char *setting = failure->was_sent ? NULL : self->options->endpoint_setting;
+    /* A server that refuses the client may reset the connection before its alert is read. */
+    const bool was_reset = code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR;
+    if (was_reset && !failure->is_hopeless && lp_cursor_is(url.scheme, "https") &&
+        self->options->client_cert_advice) {
+        setting = self->options->client_cert_advice;
+    }
     return lp_fail(err, LP_IO, "%s %.*s://%.*s: %s%s%s",
                    failure->was_sent ? "no whole reply from" : "cannot reach", (int)url.scheme.len,
                    (const char *)url.scheme.data, (int)url.host.len, (const char *)url.host.data,

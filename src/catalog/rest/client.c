@@ -207,6 +207,8 @@ lp_status lp_rest_client_open(lp_rest_client *client, lp_catalog *catalog, lp_er
     lp_http_options options = {.ca_file = lp_catalog_setting(catalog, "ssl.cabundle"),
                                .client_cert_file = lp_catalog_setting(catalog, "ssl.client.cert"),
                                .client_key_file = lp_catalog_setting(catalog, "ssl.client.key"),
+                               .client_cert_advice =
+                                   "whether it wants a certificate in ssl.client.cert",
                                .endpoint_setting = "the catalog's uri"};
     bool signs = false;
     client->catalog = catalog;
