@@ -9,6 +9,8 @@ from bench.report import Figures, Report
 from bench.settings import MB, Settings
 from bench.tables import FORMATS
 
+MAX_BYTES_A_FILE = 1024
+
 
 def measure(table_format: str, settings: Settings) -> tuple[int, Figures]:
     """The count of files, and the bytes that each step took."""
@@ -41,6 +43,7 @@ def slopes(settings: Settings) -> Report:
         per_file = {step: (large[step] - small[step]) / (many - few) for step in large}
         report.figures[f"{name}, bytes a file"] = per_file
         report.figures[f"{name}, MB at {many:,} files"] = {s: n / MB for s, n in large.items()}
+        report.at_most(f"{name}, optimize's bytes a file", per_file["optimize"], MAX_BYTES_A_FILE)
     return report
 
 

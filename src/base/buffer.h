@@ -74,6 +74,14 @@ static inline void lp_buffer_text(lp_buffer *buffer, const char *text)
     lp_buffer_append(buffer, text, strlen(text));
 }
 
+static inline void lp_buffer_prepend(lp_buffer *buffer, lp_cursor bytes)
+{
+    if (bytes.len > 0 && lp_buffer_extend(buffer, bytes.len)) {
+        memmove(buffer->data + bytes.len, buffer->data, buffer->len - bytes.len);
+        memcpy(buffer->data, bytes.data, bytes.len);
+    }
+}
+
 /* Removes the first `count` bytes, which must be there. */
 static inline void lp_buffer_drop_front(lp_buffer *buffer, size_t count)
 {

@@ -134,7 +134,8 @@ void lp_pq_encode_levels(const uint8_t *levels, size_t count, int width, lp_buff
         if (length >= LP_PQ_LEVEL_RUN || length == count) {
             put_repeat(levels[0], length, width, out);
         } else {
-            length = kernels->find_level_run(levels, LP_MIN(count, LONGEST_PACKED + LP_PQ_LEVEL_RUN));
+            length =
+                kernels->find_level_run(levels, LP_MIN(count, LONGEST_PACKED + LP_PQ_LEVEL_RUN));
             length = LP_MIN(length, LONGEST_PACKED);
             lp_buffer_varint(out, groups_of(length) << 1 | 1);
             lp_pq_pack_levels(levels, length, width, out);
@@ -152,7 +153,8 @@ void lp_pq_encode_indices(const uint32_t *indices, size_t count, int width, lp_b
         if (length >= LP_PQ_INDEX_RUN || length == count) {
             put_repeat(indices[0], length, width, out);
         } else {
-            length = kernels->find_index_run(indices, LP_MIN(count, LONGEST_PACKED + LP_PQ_INDEX_RUN));
+            length =
+                kernels->find_index_run(indices, LP_MIN(count, LONGEST_PACKED + LP_PQ_INDEX_RUN));
             length = LP_MIN(length, LONGEST_PACKED);
             lp_buffer_varint(out, groups_of(length) << 1 | 1);
             pack_indices(indices, length, width, out);

@@ -228,18 +228,19 @@ static lp_status write_row_id_mark(lp_delta_draft *draft, lp_buffer *body, lp_er
     return lp_delta_action_write("domainMetadata", domain, arena, body, err);
 }
 
-/* commitInfo comes first, as in-commit timestamps require. */
-static lp_status write_body(const committer *self, lp_delta_draft *draft, lp_buffer *body,
-                            lp_error *err)
+/* Completes the draft's actions. commitInfo comes first, as in-commit timestamps require. */
+static lp_status write_actions(const committer *self, lp_delta_draft *draft, lp_buffer *head,
+                               lp_error *err)
 {
     draft->metrics = lp_json_object(&draft->arena);
     LP_TRY(self->transaction->write(self->transaction->argument, draft, err));
-    LP_TRY(lp_delta_action_write("commitInfo", draft_info(self, draft), &draft->arena, body, err));
+    LP_TRY(lp_delta_action_write("commitInfo", draft_info(self, draft), &draft->arena, head, err));
     if (draft->next_row_id > self->next_row_id) {
-        LP_TRY(write_row_id_mark(draft, body, err));
+        LP_TRY(write_row_id_mark(draft, head, err));
     }
-    lp_buffer_append(body, draft->actions.data, draft->actions.len);
-    return lp_buffer_check(body, err);
+    LP_TRY(lp_buffer_check(head, err));
+    lp_buffer_prepend(&draft->actions, lp_buffer_bytes(head));
+    return lp_buffer_check(&draft->actions, err);
 }
 
 /* LP_OK with `in_doubt` set means that the version was taken, perhaps by us. */
@@ -262,14 +263,14 @@ static lp_status attempt(committer *self, lp_error *err)
     lp_delta_draft draft = {.version = self->version + 1,
                             .now_ms = lp_clock_now_ms(),
                             .next_row_id = self->next_row_id};
-    lp_buffer body = {0};
+    lp_buffer head = {0};
     const char *location =
         lp_delta_commit_location(&draft.arena, self->table->base.location, draft.version);
-    lp_status status = location ? write_body(self, &draft, &body, err) : lp_no_memory(err);
+    lp_status status = location ? write_actions(self, &draft, &head, err) : lp_no_memory(err);
     if (status == LP_OK) {
-        status = create(self, location, lp_buffer_bytes(&body), err);
+        status = create(self, location, lp_buffer_bytes(&draft.actions), err);
     }
-    lp_buffer_release(&body);
+    lp_buffer_release(&head);
     lp_buffer_release(&draft.actions);
     lp_arena_release(&draft.arena);
     return status;

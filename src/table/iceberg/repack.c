@@ -16,6 +16,7 @@
 #include "table/iceberg/tidy.h"
 
 #define LARGEST_PASS (64 * LP_MB)
+#define PASS_WITHOUT_READING (2 * LP_MB) /* which gains nothing from being longer */
 #define LARGEST_BLOCK (256 * LP_KB)
 
 /* To guess the size of a new file's entry. */
@@ -347,10 +348,12 @@ static void start_pass(packer *p)
     /* Entries lie in arenas, which may be half empty, and their blocks lie beside them. */
     const size_t limit = LP_MIN(lp_memory_available() / 6, (size_t)LARGEST_PASS);
     size_t size = 0;
+    bool reads = false;
     p->first = p->end;
     do {
+        reads |= p->items[p->end].source != NULL;
         size += p->items[p->end++].file->entry_size;
-    } while (p->end < p->item_count && size < limit);
+    } while (p->end < p->item_count && size < limit && (reads || size < PASS_WITHOUT_READING));
 }
 
 static void end_pass(packer *p)
