@@ -6,22 +6,36 @@ enum {
     LARGEST_DICTIONARY = 1024 * 1024 * 1024,
 };
 
-/*
- * Whether each number comes in one short run and never again, as the key of an order does in its
- * lines. Such a dictionary grows with the rows, and a codec removes the repeats for less.
- */
-static bool repeats_only_in_runs(const lp_pq_column_writer *column, const lp_pq_vector *page)
+/* Whether nearly every entry is a little more than the one before. */
+static bool counts_upwards(const lp_pq_values *entries)
 {
-    enum { LONG_RUN = 32, WIDEST_NUMBER = 16 };
-    const size_t width = page->values.width;
-    if (width == 0 || width > WIDEST_NUMBER || column->chunk.codec == LP_CODEC_NONE) {
+    const uint64_t mask = entries->width == 4 ? UINT32_MAX : UINT64_MAX;
+    size_t small_steps = 0;
+    for (size_t i = 1; i < entries->count; i++) {
+        const uint8_t *entry = entries->data + i * entries->width;
+        const uint64_t step = lp_load_u64(entry) - lp_load_u64(entry - entries->width);
+        small_steps += (step & mask) <= UINT8_MAX;
+    }
+    return small_steps * 100 >= entries->count * 97;
+}
+
+/*
+ * Whether the page holds a counter in short runs, as the key of an order is in its lines. Its
+ * dictionary grows with the rows, while a codec needs a byte or two for each run.
+ */
+static bool is_repeated_counter(const lp_pq_column_writer *column, const lp_pq_vector *page)
+{
+    enum { LONG_RUN = 32 };
+    const lp_pq_physical type = column->leaf->physical;
+    if ((type != LP_PQ_INT32 && type != LP_PQ_INT64) || column->chunk.codec == LP_CODEC_NONE) {
         return false;
     }
     size_t runs = 1;
     for (size_t i = 1; i < page->present; i++) {
         runs += page->indices[i] != page->indices[i - 1];
     }
-    return runs > page->present / LONG_RUN && page->values.count * 100 >= runs * 97;
+    return runs > page->present / LONG_RUN && page->values.count * 100 >= runs * 97 &&
+           counts_upwards(&page->values);
 }
 
 bool lp_pq_dictionary_pays(const lp_pq_column_writer *column, const lp_pq_vector *page, bool last)
@@ -37,7 +51,7 @@ bool lp_pq_dictionary_pays(const lp_pq_column_writer *column, const lp_pq_vector
     }
     /* If 97% of a page's values are distinct, the rest would overflow any dictionary. */
     const bool repeats = column->input_repeats || page->values.count * 100 < page->present * 97;
-    return repeats && !repeats_only_in_runs(column, page);
+    return repeats && !is_repeated_counter(column, page);
 }
 
 bool lp_pq_is_surely_unique(const lp_pq_column_writer *column, const lp_pq_vector *next)

@@ -6,6 +6,7 @@ enum {
     ALLOWANCE_DIVISOR = 28, /* about 3.5% */
     PAGES_PER_PROBE = 48,
     SMALLEST_PAGE = 4096, /* smaller ones cost little, and say little */
+    SAMPLE_BYTES = 1024,
 };
 
 void lp_pq_allowance_earn(lp_pq_allowance *allowance, size_t page_size)
@@ -40,6 +41,17 @@ static lp_status try_way(unsigned way, lp_compression how, const lp_pq_encoded_p
     return lp_buffer_check(out, err);
 }
 
+/* What LZ4 leaves of the page's end, which is a quick measure of how much it repeats itself. */
+static lp_status measure_sample(lp_cursor page, lp_buffer *scratch, size_t *size, lp_error *err)
+{
+    const lp_cursor sample = lp_cursor_of(page.data + page.len - SAMPLE_BYTES, SAMPLE_BYTES);
+    const size_t start = scratch->len;
+    LP_TRY(lp_compress((lp_compression){.codec = LP_CODEC_LZ4_RAW}, sample, scratch, err));
+    *size = scratch->len - start;
+    scratch->len = start;
+    return LP_OK;
+}
+
 /* Appends the page at full effort, having tried the other ways behind it. */
 static lp_status probe(lp_pq_effort *state, lp_compression how, const lp_pq_encoded_page *page,
                        lp_buffer *out, lp_error *err)
@@ -55,30 +67,34 @@ static lp_status probe(lp_pq_effort *state, lp_compression how, const lp_pq_enco
         out->len = end;
         if (size > 0 && size <= full * ways[way].tolerance) {
             state->way = way;
-            state->waste = (size - full) / (double)page->bytes.len;
+            state->waste = LP_MAX(size - full, 0) / (double)page->bytes.len;
         }
     }
-    return LP_OK;
+    return measure_sample(page->bytes, out, &state->sample_size, err);
 }
 
 lp_status lp_pq_compress_page(lp_pq_effort *state, lp_pq_allowance *allowance, lp_compression how,
                               const lp_pq_encoded_page *page, lp_buffer *out, lp_error *err)
 {
-    const size_t start = out->len;
     const bool has_shortcuts = how.codec == LP_CODEC_ZSTD || how.codec == LP_CODEC_SNAPPY;
-    if (has_shortcuts && how.level == 0 && page->bytes.len >= SMALLEST_PAGE) {
-        if (state->pages_until_probe == 0) {
-            return probe(state, how, page, out, err);
-        }
-        state->pages_until_probe--;
-        const int64_t waste = (int64_t)(state->waste * (double)page->bytes.len);
-        if (atomic_load_explicit(&allowance->bytes, memory_order_relaxed) >= waste) {
-            LP_TRY(try_way(state->way, how, page, out, err));
-        }
-        if (out->len > start) {
-            atomic_fetch_sub_explicit(&allowance->bytes, waste, memory_order_relaxed);
-            return LP_OK;
-        }
+    if (!has_shortcuts || how.level != 0 || page->bytes.len < SMALLEST_PAGE) {
+        return lp_compress(how, page->bytes, out, err);
     }
-    return lp_compress(how, page->bytes, out, err);
+    size_t sample_size;
+    LP_TRY(measure_sample(page->bytes, out, &sample_size, err));
+    const bool repeats_more = state->way != 0 && sample_size < state->sample_size * 3 / 4;
+    if (state->pages_until_probe == 0 || repeats_more) {
+        return probe(state, how, page, out, err);
+    }
+    state->pages_until_probe--;
+    const size_t start = out->len;
+    const int64_t waste = (int64_t)(state->waste * (double)page->bytes.len);
+    if (atomic_load_explicit(&allowance->bytes, memory_order_relaxed) >= waste) {
+        LP_TRY(try_way(state->way, how, page, out, err));
+    }
+    if (out->len == start) {
+        return lp_compress(how, page->bytes, out, err);
+    }
+    atomic_fetch_sub_explicit(&allowance->bytes, waste, memory_order_relaxed);
+    return LP_OK;
 }

@@ -4,7 +4,8 @@
  * Bit-packed indices and most numbers gain little from a search for matches, which is most of
  * what compressing costs. Now and then a page is compressed in every way, and the following ones
  * take the cheapest way that came close. What that wastes is drawn from an allowance that the
- * file's columns share, so a file is never more than a few percent larger for it.
+ * file's columns share, so a file is only a few percent larger for it. A sample of each page shows
+ * if the data has begun to repeat itself, and that page is then tried anew.
  */
 #pragma once
 
@@ -23,7 +24,8 @@ void lp_pq_allowance_earn(lp_pq_allowance *allowance, size_t page_size);
 /* What the last probe of one kind of page found. Zero is no probe yet. */
 typedef struct {
     unsigned way;
-    double waste; /* bytes lost for each byte of input; below zero if they are gained */
+    double waste;       /* bytes lost for each byte of input */
+    size_t sample_size; /* compressed */
     unsigned pages_until_probe;
 } lp_pq_effort;
 

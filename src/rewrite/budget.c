@@ -19,7 +19,7 @@
 
 enum {
     FULL_PAGE_ROWS = 20000,
-    FEWEST_PAGE_ROWS = 1000,
+    FEWEST_PAGE_ROWS = 1024,
     ROWS_UNPACKED_AT_ONCE = 32, /* by readers, which are slower in pages that end in between */
     BYTES_PER_OPEN_ROW = 48, /* in each column: levels, an index, a dictionary entry, its slots */
 };

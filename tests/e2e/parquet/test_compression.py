@@ -56,10 +56,24 @@ def test_spark_and_the_decoder_that_trino_uses_read_them(spark, table_of, compac
         assert bytes(plain.array()) == pa.decompress(page.body, size, "zstd", asbytes=True)
 
 
-def test_keys_that_repeat_only_in_runs_get_no_dictionary(table_of, compact):
+@pytest.mark.parametrize("run", [100, 400_000])
+def test_a_shortcut_ends_when_the_values_begin_to_repeat(table_of, compact, run):
+    random = np.random.default_rng(6)
+    noise = random.integers(2**24, size=20_000)
+    runs = random.integers(2**24, size=400_000 // run).repeat(run)
+    batches = [pa.table({"n": noise}), pa.table({"n": runs})]
+    table = table_of(batches, compression="zstd", use_dictionary=False)
+    quick = compact(table).chunks()[0].meta.total_compressed_size
+    thorough = compact(table, "--codec", "zstd:1").chunks()[0].meta.total_compressed_size
+    assert quick <= 1.05 * thorough
+
+
+def test_only_a_counter_in_short_runs_loses_its_dictionary(table_of, compact):
     line = np.arange(ROWS)
-    rows = pa.table({"order": line // 4, "batch": line // 500, "shop": line // 4 % 900})
+    devices = np.random.default_rng(7).integers(2**62, size=10_000)
+    columns = {"order": line // 4, "batch": line // 500, "shop": line // 4 % 900}
+    rows = pa.table(columns | {"device": devices[line // 2 % len(devices)]})
     outputs = compact(table_of([rows[: ROWS // 2], rows[ROWS // 2 :]], compression="zstd"))
     indexed = {chunk.name: chunk.pages[0].is_dictionary for chunk in outputs.chunks()}
-    assert indexed == {"order": False, "batch": True, "shop": True}
+    assert indexed == {"order": False, "batch": True, "shop": True, "device": True}
     assert_same_rows(outputs.rows(), [rows])
