@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from e2e.iceberg import row_deletes
 from support.deletion_vectors import delete_positions
 from support.tables import KINDS
 
@@ -105,6 +106,30 @@ def purge(lakepack, table):
     first, _ = table.add_files([rows(2, 1), rows(4, 3)])
     delete_positions(table, {first: [0]})
     return merging(table, "optimize", table, *MERGE, ids=(1, 3, 4))
+
+
+@scene("iceberg-sqlite")
+def apply_deletes(lakepack, table):
+    first, _ = table.create(SCHEMA).add_files([rows(2, 1), rows(4, 3)])
+    row_deletes.commit(table, row_deletes.positions(table, {first: [0]}))
+    return merging(table, "optimize", table, *MERGE, ids=(1, 3, 4))
+
+
+@scene("iceberg-sqlite", "iceberg-hint")
+def manifests(lakepack, table):
+    def is_done():
+        opened = table.open()
+        return len(opened.current_snapshot().manifests(opened.io)) == 1
+
+    command = ("optimize", two_commits(table), "--only", "manifests")
+    return Scene(command, table.read, rows(1, 2, 3, 4), is_done)
+
+
+@scene("delta", "iceberg-sqlite")
+def work(lakepack, table):
+    plan = table.root.parent / "plan.json"
+    plan.write_text(json.dumps(lakepack("plan", two_commits(table), *MERGE).json))
+    return Scene(("work", plan), table.read, rows(1, 2, 3, 4), lambda: len(stored_files(table)) > 2)
 
 
 @scene("delta", "iceberg-sqlite")

@@ -14,7 +14,9 @@ import fastavro
 import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet as pq
+from hive_metastore import ttypes
 from pyroaring import BitMap64
+from thrift.TSerialization import serialize
 
 from support import deletion_vectors, folders
 from support.delta_table import DeltaTable
@@ -71,8 +73,27 @@ def thrift(folder):
             yield file[-8 - int.from_bytes(file[-8:-4], "little") : -8]
 
 
+def rising_numbers(width, byte_order):
+    return b"".join((n * n // 9).to_bytes(width, byte_order) for n in range(600))
+
+
+def stride(folder):
+    for width, byte_order in ((8, "little"), (7, "big"), (5, "little")):
+        yield bytes([width, 2]) + rising_numbers(width, byte_order)
+
+
+def metastore(folder):
+    columns = [ttypes.FieldSchema("id", "bigint")]
+    serde = ttypes.SerDeInfo(serializationLib="Parquet", parameters={"a": "b"})
+    storage = ttypes.StorageDescriptor(columns, "file:/t", numBuckets=-1, serdeInfo=serde)
+    table = ttypes.Table("t", "db", sd=storage, partitionKeys=columns, parameters={"k": "v"})
+    for value in (table, ttypes.Partition(["1"], sd=storage), ttypes.LockResponse(7, 1)):
+        yield serialize(value)
+
+
 def snappy(folder):
-    for plain in (b"a" * 300, bytes(range(256)) * 3, str(ROWS.to_pylist()).encode()):
+    text = str(ROWS.to_pylist()).encode()
+    for plain in (b"a" * 300, bytes(range(256)) * 3, text, rising_numbers(8, "little")):
         yield pa.compress(plain, "snappy", asbytes=True)
 
 
@@ -178,6 +199,8 @@ CORPORA = {
     "thrift": ("thrift", thrift),
     "pages": ("pages", pages),
     "snappy": ("snappy", snappy),
+    "stride": ("stride", stride),
+    "metastore": ("metastore", metastore),
     "avro": ("avro", avro),
     "vectors": ("vectors", vectors),
     "orc": ("orc", orc),

@@ -34,9 +34,10 @@ static lp_status splice(const lp_pq_file *file, lp_pq_reader **reader, lp_pq_wri
     if (footer->row_group_count == 0 || footer->schema.leaf_count == 0) {
         return LP_OK;
     }
-    const bool is_snappy = footer->row_groups[0].chunks[0].codec == LP_CODEC_SNAPPY;
-    const lp_pq_write_options options = {
-        .compression = {is_snappy ? LP_CODEC_SNAPPY : LP_CODEC_NONE}, .page_rows = 20};
+    const lp_codec codec = footer->row_groups[0].chunks[0].codec;
+    const bool is_spliced = codec == LP_CODEC_SNAPPY || codec == LP_CODEC_ZSTD;
+    const lp_pq_write_options options = {.compression = {is_spliced ? codec : LP_CODEC_NONE},
+                                         .page_rows = 20};
     LP_TRY(lp_pq_reader_create(reader, err));
     LP_TRY(lp_pq_writer_create(&footer->schema, &options, NULL, NULL, writer, err));
     for (size_t group = 0; group < footer->row_group_count; group++) {
