@@ -9,6 +9,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from e2e.iceberg import row_deletes
+from e2e.sort.ordering import without_spill_folder
 from support.deletion_vectors import delete_positions
 from support.tables import KINDS
 
@@ -98,6 +99,18 @@ def zorder(lakepack, table):
     two_commits(table)
     keys = "id" if table.format != "folder" else "id,part"
     return merging(table, "optimize", table, *MERGE, "--zorder", keys)
+
+
+@scene("delta")
+def spill(lakepack, table):
+    ids = list(range(160, 0, -1))
+    long_rows = rows(*ids).set_column(1, "part", pa.array(f"{n:100000}" for n in ids))
+    parts = [long_rows.slice(start, 10) for start in range(0, len(ids), 10)]
+    table.create(SCHEMA).add_files(parts, compression="zstd")
+    command = ("optimize", table, "--sort", "id", "--memory", "16MB")
+    refused = lakepack(*command, env=without_spill_folder(table.root), expect=1)
+    assert "--spill-dir" in refused.text
+    return Scene(command, table.read, long_rows, lambda: len(table.paths()) == 1)
 
 
 @scene("delta")
