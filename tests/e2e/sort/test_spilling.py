@@ -1,6 +1,5 @@
 """Sorting more than fits in memory."""
 
-import resource
 import shutil
 import subprocess
 
@@ -88,19 +87,10 @@ def test_a_missing_spill_folder_is_named_and_changes_nothing(lakepack, varied, t
 def test_a_full_spill_disk_fails_cleanly(lakepack, varied, tmp_path):
     _, table = varied
     command = lakepack.command("optimize", table, "--sort", "k", *LITTLE, "--spill-dir", tmp_path)
-
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8 * 2**20, 8 * 2**20))
-
+    # Not preexec_fn: it needs a true fork, which the kernel may refuse a process as large as ours.
+    limited = ["prlimit", f"--fsize={8 * 2**20}", *command]
     with table.unchanged():
-        run = subprocess.run(
-            command,
-            check=False,
-            env=lakepack.env,
-            preexec_fn=limit_files,
-            capture_output=True,
-            text=True,
-        )
+        run = subprocess.run(limited, check=False, env=lakepack.env, capture_output=True, text=True)
     assert run.returncode == 1, run.stderr
     assert f"cannot write a temporary file in {tmp_path}" in run.stderr
     assert list(tmp_path.iterdir()) == []
