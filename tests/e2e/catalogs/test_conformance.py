@@ -1,6 +1,7 @@
 """What every catalog must do, against its real server."""
 
 import itertools
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -97,6 +98,27 @@ def test_a_commit_that_lands_after_we_gave_up_has_all_its_files(lakepack, lake):
         relay.land()
     assert lake.file_count() == 1
     assert_same_rows(lake.read(), batches(6))
+
+
+@only("postgres", "rest")
+def test_a_commit_that_stalls_past_the_timeout_has_all_its_files(lakepack, lake):
+    name, stored, gave_up = lake.create(), set(), threading.Event()
+    timeout = {f"{'rest' if lake.kind == 'rest' else 'jdbc'}.request-timeout": "2"}
+
+    def stall(_):
+        stored.update(lake.stored_files())
+        gave_up.wait()
+
+    with Relay(lake.port, COMMIT_MARKS[lake.kind], stall) as relay:
+        try:
+            result = lakepack("optimize", name, lake.config(relay.port, **timeout), expect=5)
+        finally:
+            gave_up.set()
+        assert result["error"]["code"] == "outcome_unknown" and lake.file_count() == 6
+        assert lake.stored_files() == stored
+        assert_same_rows(lake.read(), batches(6))
+        relay.land()
+    lake.assert_compacted()
 
 
 @served

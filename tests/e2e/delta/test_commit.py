@@ -1,14 +1,17 @@
 """Commits beside other writers, lost replies and crashes."""
 
-import contextlib
 import itertools
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import sys
+from contextlib import ExitStack
+from subprocess import PIPE, Popen
 
 import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
+from e2e.delta import racing_writer
 from e2e.delta.helpers import (
     DAY_MS,
     SCHEMA,
@@ -26,7 +29,8 @@ from e2e.delta.helpers import (
     rows,
     small_files,
 )
-from support.faults import Faults
+from e2e.table.promises import assert_reads, optimize_as_previewed
+from support.faults import READS, Faults
 from support.program import KILLED
 from support.rows import assert_same_rows
 
@@ -43,6 +47,8 @@ def meanwhile(request, table, faults):
     """A rule for another writer, who comes before we look at the log again or just after."""
     if request.param == "while rewriting":
         return faults.before("upload")
+    if request.param == "while planning":
+        return faults.before(READS, table.commit_pattern)
     return faults.before("create", table.commit_pattern)
 
 
@@ -51,7 +57,7 @@ def test_a_compaction_tells_streams_that_no_data_changed(lakepack, new_table):
     properties = {"delta.appendOnly": "true", "delta.enableChangeDataFeed": "true"}
     before = small_files(table, properties=properties)
     started = now_ms()
-    lakepack("optimize", table)
+    optimize_as_previewed(lakepack, table)
     table.append(rows(100))
 
     (info,), (add,) = actions_of(table, "commitInfo", 2), actions_of(table, "add", 2)
@@ -75,7 +81,7 @@ def test_a_commit_that_lands_after_the_timeout_finds_its_files(lakepack, table, 
     assert not faults.locations("remove")
     held.land()
     assert len(table.files()) == 2
-    assert_same_rows(table.read(), table.rows)
+    assert_reads(table, table.rows)
 
 
 @pytest.mark.parametrize("reply", ["conflict", "unknown"])
@@ -87,7 +93,7 @@ def test_our_own_commit_is_recognised_after_a_lost_reply(lakepack, table, faults
         rule.run(lambda: table.append(rows(500)))
     assert lakepack("optimize", table, faults=faults)["files_removed"] == 10
     assert compactions(table) == [3]
-    assert_same_rows(table.read(), table.rows)
+    assert_reads(table, table.rows)
 
 
 def test_a_taken_version_that_cannot_be_read_is_unknown(lakepack, table, faults):
@@ -143,25 +149,27 @@ def test_a_run_may_stop_after_any_store_call(lakepack, new_table, fault):
 
 
 @pytest.mark.threaded
-def test_thirty_writers_and_a_compaction_each_win_one_version(lakepack, table, faults):
+def test_thirty_processes_and_a_compaction_each_win_one_version(lakepack, table, faults):
     batches = [rows(1000 + 10 * i) for i in range(30)]
     adds = [table.add_action(table.write_file(batch), {"part": "a"}) for batch in batches]
 
-    def append(add):
+    def start(add):
         draft = table.path / add["path"].replace(".parquet", ".draft")
         draft.write_text(json.dumps({"add": add}))
-        for version in itertools.count(3):
-            with contextlib.suppress(FileExistsError):
-                table.commit_path(version).hardlink_to(draft)
-                break
+        command = [sys.executable, "-IS", racing_writer.__file__, table.log, draft]
+        return Popen(command, stdin=PIPE, stdout=PIPE)
 
-    with ThreadPoolExecutor(30) as writers:
-        started = []
-        faults.before("create", table.commit_pattern).run(
-            lambda: started.append(writers.map(append, adds))
-        )
+    with ExitStack() as running:
+        writers = [running.enter_context(start(add)) for add in adds]
+        assert all(writer.stdout.readline() for writer in writers)
+
+        def release():
+            for writer in writers:
+                writer.stdin.close()
+
+        faults.before("create", table.commit_pattern).run(release)
         lakepack("optimize", table, faults=faults)
-        list(started[0])
+    assert [writer.returncode for writer in writers] == [0] * 30
     assert log_versions(table) == list(range(34))
     assert len(compactions(table)) == 1
     assert_same_rows(table.read(), table.rows + batches)
@@ -186,13 +194,15 @@ def test_retries_end(lakepack, table, faults):
     assert (data_files(table), compactions(table)) == (before, [])
 
 
-@pytest.mark.parametrize("change", ["update", "delete", "compact", "add again"])
+@pytest.mark.parametrize("change", ["update", "overwrite", "delete", "compact", "add again"])
 def test_only_the_task_whose_input_changed_is_dropped(lakepack, table, faults, meanwhile, change):
     expected = []
 
     def write():
         if change == "update":
             table.open().update({"name": "'new'"}, predicate="id = 3")
+        elif change == "overwrite":
+            write_deltalake(table.path, rows(500), mode="overwrite", predicate="part = 'a'")
         elif change == "delete":
             table.open().delete("id < 10")
         elif change == "compact":
@@ -217,11 +227,16 @@ def test_every_retry_checks_the_commits_before_it(lakepack, table, faults):
     assert sorted(table.read()["id"].to_pylist()) == sorted(set(range(100)) - {3, 73})
 
 
+@pytest.mark.parametrize(
+    "meanwhile", ["while planning", "while rewriting", "at the last moment"], indirect=True
+)
 def test_an_append_that_adds_a_column_does_not_fail_us(lakepack, table, faults, meanwhile):
     wider = rows(500).append_column("extra", pa.array(range(10)))
     meanwhile.run(lambda: table.append(wider, schema_mode="merge"))
     assert lakepack("optimize", table, faults=faults)["files_removed"] == 10
     expected = pa.concat_tables([*table.rows, wider], promote_options="default")
+    assert_reads(table, expected)
+    lakepack("optimize", table, "--all")
     assert_same_rows(table.read(), expected)
 
 
@@ -243,18 +258,22 @@ def test_a_change_of_rules_stops_the_commit(
     assert (data_files(table), compactions(table)) == (before, [])
 
 
-@pytest.mark.parametrize("commits", [2, 20])
-def test_no_commit_goes_into_a_gap_that_cleanup_left(lakepack, table, faults, meanwhile, commits):
+@pytest.mark.parametrize(("planned", "reached"), [(2, 4), (10, 200)])
+def test_no_commit_goes_into_a_gap_that_cleanup_left(
+    lakepack, table, faults, meanwhile, planned, reached
+):
     def move_on():
-        idle_commits(table, commits)
+        idle_commits(table, reached - planned)
         table.open().create_checkpoint()
-        drop_log_before(table, 2 + commits)
+        drop_log_before(table, reached)
 
+    idle_commits(table, planned - 2)
     meanwhile.run(move_on)
-    lakepack("optimize", table, faults=faults, expect=4)
-    assert log_versions(table) == [2 + commits]
+    said = lakepack("optimize", table, faults=faults, expect=4).stderr
+    assert "no longer holds every commit" in said or "was cleaned up" in said
+    assert log_versions(table) == [reached]
     assert data_files(table) == set(table.paths())
-    assert_same_rows(table.read(), table.rows)
+    assert_reads(table, table.rows)
 
 
 def test_cleanup_of_what_was_already_read_does_no_harm(lakepack, table, faults, meanwhile):
@@ -300,7 +319,8 @@ def test_a_table_made_anew_in_the_same_place_is_left_alone(
 
 def test_a_restore_to_before_the_inputs_fails_the_run(lakepack, table, faults, meanwhile):
     meanwhile.run(lambda: table.open().restore(0))
-    lakepack("optimize", table, faults=faults, expect=4)
+    assert "removed" in lakepack("optimize", table, faults=faults, expect=4).stderr
+    assert not compactions(table)
     assert table.read().num_rows == 0
 
 

@@ -13,6 +13,7 @@ from e2e.delta.helpers import (
     rows,
     small_files,
 )
+from e2e.table.promises import optimize_as_previewed
 from support.rows import assert_same_rows
 
 
@@ -69,7 +70,7 @@ def test_work_starts_from_the_newest_version_whatever_the_hint_says(lakepack, ta
     (table.log / "_last_checkpoint").unlink()
     if hint is not None:
         (table.log / "_last_checkpoint").write_text(hint)
-    result = lakepack("optimize", table)
+    result = optimize_as_previewed(lakepack, table)
     assert (result["version_before"], result["files_before"]) == (4, 12)
     assert json.loads((table.log / "_last_checkpoint").read_text())["version"] == 5
     assert_same_rows(table.read(), before)

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from e2e.delta.helpers import actions_of, checkpoint_actions, drop_log_before, metadata
+from e2e.table.promises import optimize_as_previewed
 from support.delta_table import DeltaTable
 from support.rows import assert_same_rows
 
@@ -17,7 +18,8 @@ TRACKED = "*, _metadata.row_id as row_id, _metadata.row_commit_version as row_ve
 
 def compact(lakepack, spark, table, *options):
     """Rewrites everything, and leaves Spark nothing but our commit and our checkpoint."""
-    version = lakepack("optimize", table, "--all", "--verify", *options)["version_after"]
+    result = optimize_as_previewed(lakepack, table, "--all", "--verify", *options)
+    version = result["version_after"]
     drop_log_before(table, version)
     spark.forget_tables()
     return version
@@ -28,15 +30,17 @@ def physical_fields(fields):
     for field in fields:
         keys = field["metadata"]
         yield keys["delta.columnMapping.physicalName"], keys["delta.columnMapping.id"]
-        if isinstance(field["type"], dict):
-            yield from physical_fields(field["type"].get("fields", []))
+        kind = field["type"]
+        if isinstance(kind, dict):
+            kind = kind.get("elementType") or kind.get("valueType") or kind
+            yield from physical_fields(kind["fields"])
 
 
 def stored_fields(fields):
     for field in fields:
         if field.metadata and int(field.metadata[b"PARQUET:field_id"]) >= 0:
             yield field.name, int(field.metadata[b"PARQUET:field_id"])
-        yield from stored_fields(getattr(field.type, "fields", []))
+        yield from stored_fields(map(field.type.field, range(field.type.num_fields)))
 
 
 @pytest.mark.parametrize("mode", ["name", "id"])
@@ -47,7 +51,8 @@ def test_mapped_columns_vectors_and_row_ids(lakepack, new_table, spark, mode):
             'delta.columnMapping.mode' = '{mode}', 'delta.enableRowTracking' = 'true',
             'delta.enableDeletionVectors' = 'true')
         as select id, id % 2 as part, named_struct('a', id * 2, 'b', -id) as s,
-            array(id, null) as items, map('k', id) as pairs from range(0, 40, 1, 2)""",
+            array(named_struct('x', id), null) as items, map('k', named_struct('y', id)) as pairs
+        from range(0, 40, 1, 2)""",
         "alter table {t} rename column s.a to c",
         "alter table {t} rename column part to `the part`",
         "update {t} set s.b = 7 where id in (3, 4)",
@@ -62,13 +67,15 @@ def test_mapped_columns_vectors_and_row_ids(lakepack, new_table, spark, mode):
     assert info["tags"] == {"delta.rowTracking.preserved": "true"}
     (part, _), *_ = physical_fields(fields[1:2])
     data_fields = list(physical_fields(fields[:1] + fields[2:]))
+    key, struct, *members = (name for name, _ in data_fields[:4])
     for add in actions_of(table, "add", version):
         assert list(stored_fields(pq.read_schema(table.path / add["path"]))) == data_fields
         assert add["partitionValues"].keys() == {part}
-        assert json.loads(add["stats"])["minValues"].keys() == {
-            data_fields[0][0],
-            data_fields[1][0],
-        }
+        stats = json.loads(add["stats"])
+        assert stats["minValues"].keys() == stats["maxValues"].keys() == {key, struct}
+        assert {key, struct} <= stats["nullCount"].keys() <= dict(data_fields).keys()
+        for name in ("minValues", "maxValues", "nullCount"):
+            assert stats[name][struct].keys() == set(members)
 
     compact(lakepack, spark, table)  # now every id is a stored one
     spark.sql("insert into {t} (id, `the part`) values (100, 0)", t=table)

@@ -7,6 +7,7 @@ import pytest
 from pyroaring import BitMap64
 
 from e2e.delta.helpers import SCHEMA, actions_of, compactions, drop_checkpoints, removal, rows
+from e2e.table.promises import assert_reads, optimize_as_previewed
 from support import deletion_vectors
 from support.deletion_vectors import delete_positions
 from support.rows import assert_same_rows
@@ -48,21 +49,28 @@ def test_a_removal_repeats_the_vector_of_its_add(lakepack, table, storage):
         delete_positions(table, positions)
     else:
         store_vectors(table, storage, positions)
-    result = lakepack("optimize", table, "--all", "--verify")
+    result = optimize_as_previewed(lakepack, table, "--all", "--verify")
     assert (result["rows_deleted"], result["delete_files_removed"]) == (3, 2)
 
     removed = {r["path"]: r.get("deletionVector") for r in actions_of(table, "remove", 3)}
     for add in actions_of(table, "add", 2):
         assert removed[add["path"]] == add["deletionVector"]
     drop_checkpoints(table)
-    assert ids(table) == sorted(set(range(30)) - {0, 9, 14})
+    assert_reads(table, rows(0, 30).take(sorted(set(range(30)) - {0, 9, 14})))
 
 
 @pytest.mark.threaded
-@pytest.mark.parametrize("options", [[], ["--no-splice"]])
-def test_positions_count_across_row_groups(lakepack, table, options):
-    (path,) = table.add_files([rows(0, 120_000)], row_group_size=30_000)
-    gone = {0, 29_999, 60_000, 65_535, 65_536, 89_999, 90_000, 119_999}
+@pytest.mark.parametrize("options", [[], ["--no-splice", "--threads", 4]], ids=["splice", "decode"])
+@pytest.mark.parametrize(
+    "gone",
+    [
+        {0, 39_999, 40_000, 65_535, 65_536, 70_001, 79_999, 80_000, 119_999},
+        {*range(40_000, 80_001), 119_999},
+    ],
+    ids=["the edges of each", "after a whole and an emptied one"],
+)
+def test_positions_count_across_row_groups(lakepack, table, gone, options):
+    (path,) = table.add_files([rows(0, 120_000)], row_group_size=40_000)
     delete_positions(table, {path: gone})
     lakepack("optimize", table, "--all", *options)
     assert ids(table) == sorted(set(range(120_000)) - gone)
@@ -93,7 +101,7 @@ def test_a_row_deleted_meanwhile_stays_deleted(lakepack, table, faults, moment):
     assert "deleted rows" in lakepack("optimize", table, faults=faults, expect=4).stderr
     assert not compactions(table)
     lakepack("optimize", table)
-    assert ids(table) == sorted(set(range(50)) - {23})
+    assert_reads(table, [rows(0, 23), rows(24, 26)])
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut", "flipped"])

@@ -10,6 +10,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from e2e.iceberg import layout
 from e2e.iceberg.samples import SCHEMA, batch, batches
+from e2e.table.promises import optimize_as_previewed
 from support.rows import assert_same_rows
 
 
@@ -172,14 +173,15 @@ def test_a_path_may_be_spelled_in_any_way(lakepack, small_files, spelling):
     assert_same_rows(table.read(), batches(6))
 
 
-@pytest.mark.parametrize("hint", ["1", "", "v2\n", "900", None])
+@pytest.mark.parametrize("hint", ["3", "1", "", "v2\n", "900", None])
 def test_the_newest_version_counts_whatever_the_hint_says(lakepack, small_files, hint):
     table = small_files()
-    table.append(batch(6))
+    for rows in batches(3, first=6):
+        table.add_files([rows])
     path = table.path / "metadata" / "version-hint.text"
     path.unlink() if hint is None else path.write_text(hint)
     # What a Hadoop writer leaves when it dies before renaming its file.
     path.with_name("12345678-aaaa-4bbb-8ccc-123456789abc.metadata.json").write_text("{")
-    assert lakepack("optimize", table)["files_removed"] == 7
-    assert path.read_text() == "4"
-    assert_same_rows(table.read(), batches(7))
+    assert optimize_as_previewed(lakepack, table)["files_removed"] == 9
+    assert path.read_text() == "6"
+    assert_same_rows(table.read(), batches(9))

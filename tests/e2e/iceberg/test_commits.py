@@ -1,11 +1,13 @@
 """Commits that fail, are cut off, or get no clear answer."""
 
 import itertools
+import shutil
 
 import pytest
 
 from e2e.iceberg import layout
 from e2e.iceberg.samples import batch, batches
+from e2e.table.promises import assert_reads
 from support.faults import Faults
 from support.program import KILLED
 from support.rows import assert_same_rows
@@ -26,7 +28,7 @@ def test_a_commit_that_lands_late_finds_all_its_files(lakepack, small_files, fau
     held.land()
     layout.check_our_snapshot(table)
     assert len(table.files()) == 1
-    assert_same_rows(table.read(), batches(6))
+    assert_reads(table, batches(6))
 
 
 @pytest.mark.parametrize("answer", ["conflict", "unknown"])
@@ -41,7 +43,7 @@ def test_a_commit_whose_reply_is_lost_is_recognised(
     lakepack("optimize", table, "--only", "data", faults=faults)
     assert len(our_snapshots(table)) == 1
     assert len(table.files()) == 1 + overtaken
-    assert_same_rows(table.read(), batches(6 + overtaken))
+    assert_reads(table, batches(6 + overtaken))
     hint = (table.path / "metadata" / "version-hint.text").read_text()
     assert layout.metadata_path(table).name == f"v{hint}.metadata.json"
 
@@ -78,22 +80,35 @@ def test_a_commit_whose_trace_was_expired_stays_unknown(lakepack, small_files, f
     assert_same_rows(table.read(), batches(7))
 
 
-def test_a_version_freed_by_cleanup_is_not_taken_for_the_next(lakepack, small_files, faults):
+def idle_until(table, last):
+    """Commits that change nothing, up to that version."""
+    newest = layout.metadata_path(table)
+    for version in range(int(newest.name[1:].partition(".")[0]) + 1, last + 1):
+        shutil.copy(newest, newest.with_name(f"v{version}.metadata.json"))
+
+
+@pytest.mark.parametrize(("planned", "reached"), [(2, 6), (10, 200)])
+def test_a_version_freed_by_cleanup_is_not_taken_for_the_next(
+    lakepack, small_files, faults, planned, reached
+):
     table = small_files()
+    idle_until(table, planned)
     folder = table.path / "metadata"
 
     def run_ahead_and_clean():
+        idle_until(table, reached - 4)
         for rows in batches(4, first=6):
             table.append(rows)
-        for version in range(1, 6):
+        for version in range(1, reached):
             (folder / f"v{version}.metadata.json").unlink()
 
-    faults.before("create", table.commit_pattern).run(run_ahead_and_clean)
+    faults.before("create", f"/v{planned + 1}.metadata.json").run(run_ahead_and_clean)
     lakepack("optimize", table, "--only", "data", faults=faults)
-    assert sorted(path.name[:2] for path in folder.glob("*.metadata.json")) == ["v6", "v7"]
-    assert [call.body for call in faults.calls if call.operation == "replace"] == [b"7"]
+    left = {path.name for path in folder.glob("*.metadata.json")}
+    assert left == {f"v{version}.metadata.json" for version in (reached, reached + 1)}
+    assert [int(call.body) for call in faults.calls if call.operation == "replace"] == [reached + 1]
     assert len(table.files()) == 5
-    assert_same_rows(table.read(), batches(10))
+    assert_reads(table, batches(10))
 
 
 @pytest.mark.parametrize("pattern", [r"-m\d+\.avro$", r"/snap-", r"\.metadata\.json$"])

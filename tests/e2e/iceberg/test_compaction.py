@@ -1,6 +1,7 @@
 """Tables that pyiceberg wrote, compacted, and read and extended by it again."""
 
 import datetime as dt
+import itertools
 import json
 import uuid
 from decimal import Decimal
@@ -12,6 +13,7 @@ from pyiceberg.transforms import IdentityTransform
 
 from e2e.iceberg import layout
 from e2e.iceberg.samples import SCHEMA, batch, batches, rows_with
+from e2e.table.promises import assert_reads, optimize_as_previewed
 from support.parquet_check import check_parquet
 from support.parquet_file import ParquetFile
 from support.rows import assert_same_rows
@@ -135,13 +137,13 @@ def test_partitions_go_by_spec_and_value_and_not_by_folder(lakepack, new_table):
     table.add_files([rows_with([7]), rows_with([7])], {"note": "note 7"})
     rows = table.read()
 
-    lakepack("optimize", table, "--min-input-files", 2)
+    optimize_as_previewed(lakepack, table, "--min-input-files", 2)
 
     layout.check_our_snapshot(table)
     found = [(file.spec_id, file.partition[0], file.record_count) for file in table.data_files()]
     expected = [(0, None, 20), (0, "null", 20), (0, "note 7", 20), (1, "note 7", 2)]
     assert sorted(found, key=repr) == sorted(expected, key=repr)
-    assert_same_rows(table.read(), rows)
+    assert_reads(table, rows)
     assert_same_rows(table.read("region is null"), batches(2, 0, None))
     assert_same_rows(table.read("region = 'null'"), batches(2, 2, "null"))
 
@@ -175,7 +177,11 @@ def test_the_tables_codec_and_bloom_filters_are_honoured(lakepack, small_files):
     assert [bool(c.meta_data.bloom_filter_offset) for c in group.columns] == [False, False, True]
 
 
-def test_what_other_programs_wrote_in_the_metadata_survives(lakepack, small_files, kind):
+def test_what_other_programs_wrote_in_the_metadata_survives(
+    lakepack, small_files, kind, monkeypatch
+):
+    no_double_holds = itertools.count(2**53 + 1, 2)
+    monkeypatch.setattr("pyiceberg.table.metadata._generate_snapshot_id", no_double_holds.__next__)
     table = small_files(kind)
     table.open().manage_snapshots().create_tag(table.version(), "audit").commit()
     with layout.editing(table) as document:
@@ -185,7 +191,7 @@ def test_what_other_programs_wrote_in_the_metadata_survives(lakepack, small_file
     assert document["current-snapshot-id"] > 2**53
     previous = layout.metadata_path(table)
 
-    lakepack("optimize", table)
+    optimize_as_previewed(lakepack, table)
 
     layout.check_our_snapshot(table)
     now = layout.metadata(table)
@@ -197,6 +203,16 @@ def test_what_other_programs_wrote_in_the_metadata_survives(lakepack, small_file
     moving = {"snapshots", "refs", "snapshot-log", "metadata-log", "current-snapshot-id"}
     for key in document.keys() - moving - {"last-updated-ms", "last-sequence-number"}:
         assert now[key] == document[key], key
+
+    table.append(batch(6))  # which drops the keys that pyiceberg does not know
+    with layout.editing(table) as appended:
+        appended["vendor"] = document["vendor"]
+    lakepack("vacuum", table, "--only", "expired", "--retain", "0h", "--force", "--yes")
+    expired = layout.metadata(table)
+    assert expired["snapshots"] == appended["snapshots"][::2]
+    for key in ("refs", "vendor", "table-uuid", "current-snapshot-id"):
+        assert expired[key] == appended[key], key
+    assert_reads(table, batches(7))
 
 
 def test_a_snapshot_id_drawn_as_an_unsigned_number_keeps_its_spelling(lakepack, small_files):

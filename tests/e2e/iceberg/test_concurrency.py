@@ -14,7 +14,9 @@ from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.types import LongType
 
 from e2e.iceberg import layout, racing_writer, row_deletes
-from e2e.iceberg.samples import SCHEMA, batch, batches, without
+from e2e.iceberg.samples import SCHEMA, batch, batches, rows_with, without
+from e2e.table.promises import assert_reads
+from support.faults import READS
 from support.rows import assert_same_rows
 
 MANIFEST = r"-m\d+\.avro$"
@@ -27,6 +29,8 @@ def meanwhile(request, faults):
     def stage(table, writer):
         if request.param == "while rewriting":
             faults.before("finish", r"\.parquet$").run(writer)
+        elif request.param == "while planning":
+            faults.before(READS, "/snap-").run(writer)
         else:
             faults.before("create", table.commit_pattern).run(writer)
         return faults
@@ -138,16 +142,47 @@ def test_thirty_processes_and_a_compaction_each_win_one_version(lakepack, small_
     assert_same_rows(table.read(), batches(36))
 
 
-def test_only_the_task_whose_input_was_rewritten_is_dropped(lakepack, two_regions, kind, meanwhile):
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("iceberg-hint", "delete"),
+        ("iceberg-sqlite", "delete"),
+        ("iceberg-hint", "update"),
+        ("iceberg-sqlite", "overwrite"),
+    ],
+)
+def test_only_the_task_whose_input_was_rewritten_is_dropped(
+    lakepack, two_regions, kind, meanwhile, change
+):
     table = two_regions(kind)
-    faults = meanwhile(table, lambda: table.open().delete("id = 3"))
+    changed = rows_with([3]).set_column(2, "note", [["changed"]])
+    writer, gone, new = {
+        "delete": (lambda: table.open().delete("id = 3"), [3], []),
+        "update": (lambda: table.open().upsert(changed, ["id"]), [3], [changed]),
+        "overwrite": (lambda: table.open().overwrite(batch(20), "id < 10"), range(10), [batch(20)]),
+    }[change]
+    faults = meanwhile(table, writer)
     result = lakepack("optimize", table, faults=faults, expect=(0, 4))
     statuses = {task["partition"]: task["status"] for task in result["tasks"]}
     assert statuses == {"region=eu": "conflict", "region=us": "committed"}
     assert table.eu[0].name in result.text
     layout.check_our_snapshot(table)
-    assert_same_rows(table.read(), without(table.rows, [3]))
+    assert_reads(table, [without(table.rows, gone), *new])
     assert set(outputs_on_disk(faults)) <= set(table.paths())
+
+
+def test_every_retry_checks_the_commits_before_it(lakepack, two_regions, faults):
+    table = two_regions()
+
+    def delete_and_append(key):
+        table.open().delete(f"id = {key}")
+        table.append(batch(key + 10))
+
+    faults.before("create", table.commit_pattern).run(lambda: delete_and_append(3))
+    faults.before("create", table.commit_pattern, nth=2).run(lambda: delete_and_append(73))
+    assert "removed by another writer" in lakepack("optimize", table, faults=faults, expect=4).text
+    assert not outputs_on_disk(faults)
+    assert_reads(table, [without(table.rows, [3, 73]), batch(13), batch(83)])
 
 
 def test_of_two_compactions_one_wins(lakepack, small_files, kind, meanwhile):
@@ -183,21 +218,25 @@ def test_a_row_deleted_by_position_meanwhile_stays_deleted(lakepack, two_regions
     faults = meanwhile(table, lambda: row_deletes.commit(table, deletes))
     result = lakepack("optimize", table, faults=faults, expect=(0, 4))
     assert result["conflict_count"] == 1 and "had rows deleted" in result.text
-    assert_same_rows(table.read(), without(table.rows, [3, 13][:files]))
+    assert_reads(table, without(table.rows, [3, 13][:files]))
 
 
 def test_a_key_deleted_meanwhile_stays_deleted(lakepack, small_files, kind, meanwhile):
-    table = small_files(kind)
-    planned = layout.snapshot(table)["sequence-number"]
+    table = small_files(kind, count=1)
+    for rows in batches(6, first=1):
+        table.add_files([rows])
     deletes = row_deletes.equality(table, {"id": [42]})
     lakepack("optimize", table, faults=meanwhile(table, lambda: row_deletes.commit(table, deletes)))
     [output], [kept] = layout.live_data(table), layout.live_deletes(table)
-    assert (output["sequence_number"], output["file_sequence_number"]) == (planned, planned + 2)
-    assert (kept["file_path"], kept["sequence_number"]) == (deletes.file_path, planned + 1)
+    assert (output["sequence_number"], output["file_sequence_number"]) == (7, 9)
+    assert (kept["file_path"], kept["sequence_number"]) == (deletes.file_path, 8)
     lakepack("optimize", table, "--all")
-    assert_same_rows(table.read(), without(batches(6), [42]))
+    assert_same_rows(table.read(), without(batches(7), [42]))
 
 
+@pytest.mark.parametrize(
+    "meanwhile", ["while planning", "while rewriting", "while committing"], indirect=True
+)
 def test_a_column_and_a_spec_added_meanwhile_keep_their_values(lakepack, small_files, meanwhile):
     table = small_files()
     late = batch(6).append_column("extra", pa.array(range(10)))
@@ -211,6 +250,8 @@ def test_a_column_and_a_spec_added_meanwhile_keep_their_values(lakepack, small_f
     layout.check_our_snapshot(table)
     early = [rows.append_column("extra", pa.nulls(10, pa.int64())) for rows in batches(6)]
     assert len(table.files()) == 2
+    assert_reads(table, [*early, late])
+    lakepack("optimize", table, "--all")
     assert_same_rows(table.read(), [*early, late])
 
 
@@ -254,7 +295,7 @@ def test_a_starting_point_that_is_gone_fails_the_commit(lakepack, small_files, m
 
     said = lakepack("optimize", table, faults=meanwhile(table, lose_the_start), expect=4).text
     assert f"snapshot {start}" in said and event in said
-    assert_same_rows(table.read(), batches(8 if event == "expired" else 6))
+    assert_reads(table, batches(8 if event == "expired" else 6))
 
 
 def test_a_table_made_again_in_the_same_place_is_left_alone(lakepack, small_files, kind, faults):

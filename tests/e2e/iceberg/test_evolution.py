@@ -10,6 +10,7 @@ from pyiceberg.types import DecimalType, DoubleType, LongType
 
 from e2e.iceberg import layout
 from e2e.iceberg.samples import SCHEMA, batch, batches
+from e2e.table.promises import assert_earlier_versions_read, assert_reads, optimize_as_previewed
 from support.rows import assert_same_rows
 
 
@@ -26,19 +27,25 @@ def test_nested_values_follow_their_field_ids(lakepack, new_table):
     for old, new in [("a", "swap"), ("b", "a"), ("swap", "b")]:
         alter().rename_column(("point", old), new).commit()
     append(b=5, a=6, c=7, d=8)
-    alter().rename_column("point.c", "e").delete_column("point.d").commit()
+    alter().move_before("point.a", "point.b").commit()
+    append(a=17, b=16, c=18, d=19)
+    alter().rename_column("point.c", "e").commit()
+    append(a=21, b=20, e=22, d=23)
+    alter().delete_column("point.d").commit()
     append(b=9, a=10, e=11)
     alter().add_column(("point", "d"), LongType()).commit()
     alter().move_first(("point", "e")).commit()
     append(e=14, b=12, a=13, d=15)
 
-    lakepack("optimize", table, "--all", "--verify")
+    optimize_as_previewed(lakepack, table, "--all", "--verify")
 
     values = [(1, 2, 3, None), (5, 6, 7, None), (9, 10, 11, None), (12, 13, 14, 15)]
+    values += [(16, 17, 18, None), (20, 21, 22, None)]
     expected = [{"point": dict(zip("baed", row, strict=True))} for row in values]
     assert len(table.files()) == 1
     assert_same_rows(table.read(), expected)
     assert_same_rows(table.read("point.b = 1"), expected[:1])
+    assert_earlier_versions_read(table)
 
 
 def test_widened_columns_keep_their_values_and_bounds(lakepack, new_table):
@@ -54,12 +61,13 @@ def test_widened_columns_keep_their_values_and_bounds(lakepack, new_table):
     table.append(new)
 
     for step in (["--only", "manifests"], ["--all"]):
-        lakepack("optimize", table, *step)
+        optimize_as_previewed(lakepack, table, *step)
         layout.check_our_snapshot(table)
         assert_same_rows(table.read(), [old.cast(wide), new])
         for where in ("n = -7", "x = -0.5", "d = -1.28"):
             assert_same_rows(table.read(where), old.cast(wide).slice(0, 1))
             assert lakepack("files", table, "--where", where)["file_count"] == 1
+    assert_earlier_versions_read(table)
 
 
 def write_without_ids(table, rows):
@@ -74,11 +82,13 @@ def test_imported_files_resolve_through_the_name_mapping(lakepack, new_table):
     table.open().add_files([str(write_without_ids(table, rows)) for _ in range(2)])
     table.open().update_schema().rename_column("old", "new").commit()
 
-    lakepack("optimize", table, "--all")
+    optimize_as_previewed(lakepack, table, "--all")
 
     stored = pq.read_schema(table.paths()[0])
     assert [field.metadata[b"PARQUET:field_id"] for field in stored] == [b"1", b"2", b"3"]
-    assert_same_rows(table.read(), [rows.rename_columns(["id", "new", "tags"])] * 2)
+    element = stored.field("tags").type.value_field
+    assert [f.metadata[b"PARQUET:field_id"] for f in (element, *element.type)] == [b"4", b"5"]
+    assert_reads(table, [rows.rename_columns(["id", "new", "tags"])] * 2)
 
 
 @pytest.mark.parametrize("last_name", ["c", "not_a_column"])
@@ -114,9 +124,10 @@ def test_a_partition_value_that_only_the_metadata_has_is_written_out(lakepack, n
     table = new_table("iceberg-hint").create(SCHEMA, ["region"], properties)
     paths = [write_without_ids(table, rows.drop_columns("region")) for rows in batches(2)]
     table.register(*paths, partition={"region": "eu"})
-    lakepack("optimize", table, "--all")
+    optimize_as_previewed(lakepack, table, "--all")
     [output] = table.paths()
     assert_same_rows(pq.ParquetFile(output).read(), batches(2))
+    assert_reads(table, batches(2))
 
 
 def test_columns_with_odd_names_are_found_again(lakepack, new_table):

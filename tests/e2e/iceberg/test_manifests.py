@@ -11,6 +11,7 @@ from pyiceberg.typedef import Record
 
 from e2e.iceberg import layout, row_deletes
 from e2e.iceberg.samples import SCHEMA, batch, batches, rows_with, without
+from e2e.table.promises import assert_earlier_versions_read, assert_reads, optimize_as_previewed
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
 
@@ -56,17 +57,28 @@ def test_rewriting_keeps_every_entry_and_settles(lakepack, appended, version):
 
 
 def test_rewriting_twice_keeps_deletes_between_the_appends(lakepack, appended):
-    table = appended(2)
+    table = appended(1)
+    table.add_files([batch(1), batch(9)])
+    table.open().delete("id >= 90")
+    assert layout.DELETED in {entry["status"] for entry in layout.entries(table)}
     for number in (2, 3):
         row_deletes.commit(table, row_deletes.equality(table, {"id": [number, 10 * number]}))
         table.append(batch(number))
+        [inheriting] = layout.read_avro(layout.manifests(table)[0]["manifest_path"])[1]
+        assert inheriting["sequence_number"] is inheriting["file_sequence_number"] is None
         before = facts(table)
-        lakepack("optimize", table, *ONLY_MANIFESTS)
+        optimize_as_previewed(lakepack, table, *ONLY_MANIFESTS)
         layout.check_our_snapshot(table)
         assert facts(table) == before
     assert len(layout.manifests(table)) == 2
+    for manifest in layout.manifests(table):
+        for stored in layout.read_avro(manifest["manifest_path"])[1]:
+            known = before[stored["data_file"]["file_path"]]
+            assert stored["status"] == layout.EXISTING
+            for key in ("snapshot_id", "sequence_number", "file_sequence_number"):
+                assert stored[key] == known[key]
     lakepack("optimize", table, "--all")
-    assert_same_rows(table.read(), without(batches(4), [2, 3]))
+    assert_reads(table, without(batches(4), [2, 3]))
 
 
 def add_entries(table, numbers):
@@ -156,7 +168,7 @@ def test_equal_values_under_two_specs_stay_in_manifests_of_their_own(lakepack, n
         table.append(rows_with([7]))
     before, rows = facts(table), table.read()
 
-    lakepack("optimize", table, *ONLY_MANIFESTS)
+    optimize_as_previewed(lakepack, table, *ONLY_MANIFESTS)
 
     layout.check_our_snapshot(table)
     sizes = [(m["partition_spec_id"], m["existing_files_count"]) for m in layout.manifests(table)]
@@ -191,7 +203,7 @@ def test_partition_names_that_avro_forbids_are_escaped(lakepack, new_table):
         for field, name in zip(document["partition-specs"][0]["fields"], names, strict=True):
             field["name"] = name
 
-    lakepack("optimize", table, *ONLY_MANIFESTS)
+    optimize_as_previewed(lakepack, table, *ONLY_MANIFESTS)
 
     [manifest] = layout.manifests(table)
     schema = json.loads(layout.read_avro(manifest["manifest_path"])[0]["avro.schema"])
@@ -199,6 +211,10 @@ def test_partition_names_that_avro_forbids_are_escaped(lakepack, new_table):
     assert [field["field-id"] for field in fields] == [1000, 1001, 1002, 1003]
     assert len({field["name"] for field in fields}) == 4
     assert all(re.fullmatch("[A-Za-z_][A-Za-z0-9_]*", field["name"]) for field in fields)
+    stored = sorted(list(entry["partition"].values()) for entry in layout.entries(table))
+    assert stored == [[f"{name}{number}" for name in "abcd"] for number in range(2)]
+    assert_same_rows(table.read(), rows)
+    assert_earlier_versions_read(table)
     assert_same_rows(table.read("b = 'b1' and c = 'c1'"), rows[1])
 
 

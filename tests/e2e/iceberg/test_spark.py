@@ -5,7 +5,7 @@ import pytest
 
 from e2e.iceberg import layout
 from e2e.iceberg.java import JavaTable
-from e2e.iceberg.samples import batches, rows_with, without
+from e2e.iceberg.samples import batch, batches, rows_with, without
 from support.iceberg_table import HintedIcebergTable, local_path
 from support.rows import assert_same_rows
 
@@ -134,6 +134,25 @@ def test_an_incremental_reader_sees_each_row_once(lakepack, spark, new_table):
     assert_same_rows(reader.table(spark.name(table)).toArrow(), batches(3, first=1))
     changes = reader.table(f"{spark.name(table)}.changes").toArrow()
     assert changes["_change_type"].to_pylist() == ["INSERT"] * 30
+
+
+def test_a_stream_moves_past_maintenance_and_sees_each_row_once(
+    lakepack, spark, small_files, tmp_path
+):
+    table = small_files(count=1)
+    stream = spark.session.readStream.table(spark.name(table)).writeStream
+    progress = str(tmp_path / "progress")
+    query = stream.start(format="memory", queryName="followed", checkpointLocation=progress)
+    try:
+        query.processAllAvailable()
+        table.append(batch(1))
+        assert lakepack("optimize", table, "--only", "manifests")["changed"]
+        assert lakepack("optimize", table, "--all")["files_after"] == 1
+        table.append(batch(2))
+        query.processAllAvailable()
+    finally:
+        query.stop()
+    assert_same_rows(spark.query("select * from followed"), batches(3))
 
 
 def test_reading_in_splits_returns_each_row_once(lakepack, spark, small_files):

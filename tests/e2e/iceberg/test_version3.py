@@ -10,6 +10,7 @@ from e2e.iceberg import layout
 from e2e.iceberg.java import JavaTable
 from e2e.iceberg.samples import batches, without
 from e2e.iceberg.test_spark import COLUMNS, MERGE_ON_READ, insert
+from e2e.table.promises import optimize_as_previewed
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
 
@@ -41,7 +42,7 @@ def test_rows_keep_their_lineage_and_new_rows_get_new_ids(lakepack, spark, new_t
         assert_ids_are_unique(rows)
         next_row_id = layout.metadata(table)["next-row-id"]
 
-        assert lakepack("optimize", table, "--verify", *step)["changed"]
+        assert optimize_as_previewed(lakepack, table, "--verify", *step)["changed"]
 
         layout.check_our_snapshot(table)
         current = layout.snapshot(table)
@@ -61,7 +62,7 @@ def test_an_upgraded_table_keeps_or_gains_its_ids(lakepack, spark, new_table, ha
     before = with_lineage(spark, table) if has_ids else spark.read(table)
 
     for step in (["--only", "manifests"], ["--all", "--where", "region = 'eu'"]):
-        assert lakepack("optimize", table, *step)["changed"]
+        assert optimize_as_previewed(lakepack, table, *step)["changed"]
         layout.check_our_snapshot(table)
         assert_same_rows(with_lineage(spark, table).select(before.column_names), before)
     spark.sql(insert(30, 40), t=table)
@@ -75,7 +76,7 @@ def test_only_the_compacted_files_vector_leaves_a_shared_puffin_file(lakepack, s
     [puffin] = {entry["file_path"] for entry in layout.live_deletes(table)}
     rows = with_lineage(spark, table)
 
-    assert lakepack("optimize", table)["delete_files_removed"] == 1
+    assert optimize_as_previewed(lakepack, table)["delete_files_removed"] == 1
 
     layout.check_our_snapshot(table)
     [kept] = layout.live_deletes(table)
@@ -119,7 +120,7 @@ def test_defaults_are_written_out_and_stored_nulls_stay(lakepack, spark, new_tab
     rows = spark.read(table)
     assert rows.sort_by("id")["label"].to_pylist() == ["none yet", "none yet", None]
 
-    lakepack("optimize", table, "--all", "--verify")
+    optimize_as_previewed(lakepack, table, "--all", "--verify")
 
     [output] = layout.live_data(table)
     assert_same_rows(pq.read_table(local_path(output["file_path"])).select(rows.column_names), rows)

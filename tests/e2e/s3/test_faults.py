@@ -85,6 +85,7 @@ def test_an_upload_survives_lost_replies_and_an_error_inside_a_200(lakepack, pro
         ("POST", "uploadId", 200, "InternalError"),
         ("POST", "uploadId", 200, "InvalidPart"),
         ("PUT", "partNumber=2", 507, "XMinioStorageFull"),
+        ("POST", "uploadId", 507, "XMinioStorageFull"),
     ],
 )
 def test_an_upload_that_fails_is_aborted(

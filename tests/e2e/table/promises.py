@@ -1,0 +1,53 @@
+"""What every compaction owes its readers, whatever else a test is about."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyiceberg.manifest import DataFileContent
+
+from support.iceberg_table import local_path
+from support.rows import assert_same_rows
+
+
+def optimize_as_previewed(lakepack, table, *flags, **options):
+    """The dry run must change nothing, and list what the run then does."""
+    with table.unchanged():
+        preview = lakepack("optimize", table, *flags, "--dry-run")
+    result = lakepack("optimize", table, *flags, **options)
+    assert _work(result) == _work(preview)
+    return result
+
+
+def _work(result):
+    tasks = [(task["partition"], task["reason"], task["input_files"]) for task in result["tasks"]]
+    return tasks, result["files_removed"], result["bytes_removed"], result["skipped"]
+
+
+def assert_reads(table, expected):
+    """The table has these rows, a filter on `id` finds its share, and earlier versions read."""
+    rows = pa.concat_tables(expected) if isinstance(expected, list) else expected
+    assert_same_rows(table.read(), rows)
+    ids = sorted(rows["id"].drop_null().to_pylist())
+    low, high = ids[len(ids) // 3], ids[len(ids) // 2]
+    share = rows.filter((pc.field("id") >= low) & (pc.field("id") <= high))
+    assert_same_rows(table.read(f"id >= {low} and id <= {high}"), share)
+    assert_earlier_versions_read(table)
+
+
+def assert_earlier_versions_read(table):
+    if table.format == "delta":
+        for path in sorted(table.log.glob("?" * 20 + ".json"))[:-1]:
+            table.read(version=int(path.stem))
+        return
+    opened = table.open()
+    for snapshot in opened.snapshots():
+        if snapshot == opened.current_snapshot():
+            continue
+        files = [
+            entry.data_file
+            for manifest in snapshot.manifests(opened.io)
+            for entry in manifest.fetch_manifest_entry(opened.io)
+        ]
+        assert all(local_path(file.file_path).exists() for file in files)
+        # pyiceberg cannot apply these.
+        if all(file.content != DataFileContent.EQUALITY_DELETES for file in files):
+            opened.scan(snapshot_id=snapshot.snapshot_id).to_arrow()
