@@ -40,12 +40,12 @@ def test_a_damaged_input_is_named_and_nothing_is_committed(lakepack, daily, dama
     assert statuses(result) == ["abandoned", "abandoned"] and not result["changed"]
 
 
-def test_rows_that_do_not_add_up_stop_the_commit(lakepack, new_table):
+def test_rows_that_do_not_add_up_stop_the_commit(lakepack, new_table, kind, monkeypatch):
     rows = pa.table({"id": range(10)})
-    table = new_table("delta").create(rows.schema)
+    table = new_table(kind).create(rows.schema)
     table.add_files([rows])
-    miscounted = table.write_file(rows)
-    table.commit({"add": table.add_action(miscounted) | {"stats": '{"numRecords": 11}'}})
+    monkeypatch.setattr(f"support.{table.format}_table.row_count", lambda path: 11)
+    (miscounted,) = table.add_files([rows])
     with table.unchanged():
         said = lakepack("optimize", table, "--all", expect=1).stderr
     assert f"{miscounted.name} holds 10 rows, but the table says 11" in said

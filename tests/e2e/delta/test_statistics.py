@@ -11,10 +11,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from e2e.delta.helpers import actions_of, drop_checkpoints, metadata, protocol, rows
+from e2e.parquet.compaction import optimize_after_dry_run
+from e2e.parquet.samples import event_batches
 from support.rows import assert_same_rows
 
 LAST = "\U0010ffff"
 HUGE = Decimal("9" * 32 + ".999999")
+BOUNDS = ("minValues", "maxValues")
+BOTH_FORMS = {"delta.checkpoint.writeStatsAsStruct": "true"}
 STRUCT_ONLY = {
     "delta.checkpoint.writeStatsAsJson": "false",
     "delta.checkpoint.writeStatsAsStruct": "true",
@@ -39,6 +43,23 @@ def one_file_each(table, values, **options):
     return batch
 
 
+def checkpointed_bounds(table):
+    """The lower and upper bound of `x` in the newest checkpoint: as text, and as typed values."""
+    adds = pq.read_table(table.checkpoint_path(table.version()))["add"].drop_null()
+    (add,) = adds.to_pylist()
+    forms = (
+        json.loads(add["stats"], parse_float=Decimal, parse_constant=reject),
+        add["stats_parsed"],
+    )
+    return [[(form.get(key) or {}).get("x") for key in BOUNDS] for form in forms]
+
+
+def typed(bound, kind):
+    if bound is None:
+        return None
+    return float(bound) if pa.types.is_floating(kind) else pa.scalar(str(bound)).cast(kind).as_py()
+
+
 def instants(*micros, zone="UTC"):
     return pa.array(micros, pa.timestamp("us", zone))
 
@@ -59,6 +80,7 @@ def instants(*micros, zone="UTC"):
         (pa.array([b"\x00", b"\xff" * 40]), None, None),
         (pa.array([None, None], pa.int32()), None, None),
         (instants(-1, 123_456), "1969-12-31T23:59:59.999Z", "1970-01-01T00:00:00.124Z"),
+        (instants(-1, 123_456, zone=None), "1969-12-31T23:59:59.999", "1970-01-01T00:00:00.124"),
         (instants(-1500, -1, zone=None), "1969-12-31T23:59:59.998", "1970-01-01T00:00:00.000"),
         (instants(0, 253_402_300_799_999_999), "1970-01-01T00:00:00.000Z", None),
         (pa.array([dt.date(1200, 1, 1), dt.date(9999, 12, 31)]), None, "9999-12-31"),
@@ -67,10 +89,11 @@ def instants(*micros, zone="UTC"):
 )
 def test_bounds_enclose_the_values_or_are_left_out(lakepack, new_table, values, lower, upper):
     table = new_table("delta")
-    batch = one_file_each(table, values)
+    batch = one_file_each(table, values, properties=BOTH_FORMS)
     stats = compact(lakepack, table)
-    bounds = [stats.get(key, {}).get("x") for key in ("minValues", "maxValues")]
+    bounds = [stats.get(key, {}).get("x") for key in BOUNDS]
     assert bounds == [lower, upper]
+    assert checkpointed_bounds(table) == [bounds, [typed(bound, values.type) for bound in bounds]]
     assert (stats["numRecords"], stats["nullCount"]) == (len(values), {"x": values.null_count})
     assert_same_rows(table.read(), batch)
 
@@ -90,12 +113,14 @@ EDGES = pa.table(
 FILTERS = {
     "real = cast('NaN' as double)": [1],
     "real = 1.5": [2],
+    "real = cast('Infinity' as double)": [3],
     "real < -1e300": [4],
     f"text = '{'b' * 31}éz'": [1],
     f"text = '{LAST * 40}'": [3],
     "zoned = '2023-11-14T22:13:20.123456Z'": [1],
     "zoned = '1969-12-31T23:59:59.999999Z'": [2],
     "local = '2023-11-14T22:13:20.123456'": [1],
+    "local = '1969-12-31T23:59:59.999999'": [2],
     f"money = cast('{HUGE}' as decimal(38, 6))": [1],
     f"money = cast('-{HUGE}' as decimal(38, 6))": [2],
     f"big = {2**53 + 1}": [1],
@@ -107,7 +132,7 @@ FILTERS = {
 def edge_table(lakepack, table, properties):
     table.create(EDGES.schema, properties=properties)
     table.add_files([EDGES.slice(i, 1) for i in range(4)])
-    compact(lakepack, table)
+    assert optimize_after_dry_run(lakepack, table, "--all")["files_after"] == 1
 
 
 @pytest.mark.parametrize("source", ["commit", "checkpoint", "struct"])
@@ -175,17 +200,20 @@ def test_the_table_chooses_the_columns(lakepack, new_table, properties, clusteri
 
 
 def test_each_entry_describes_its_own_file(lakepack, new_table):
-    table = new_table("delta").create(rows(0).schema)
-    table.add_files([rows(start, 5000) for start in range(0, 40_000, 5000)])
-    lakepack("optimize", table, "--all", "--target-size", "100KB")
+    batches = event_batches(files=50, rows=10_000)
+    table = new_table("delta").create(batches[0].schema)
+    table.add_files(batches)
+    # A Delta table has no setting for row groups, but little memory keeps them small.
+    lakepack("optimize", table, "--all", "--target-size=3500KB", "--memory=4MB", "--threads=1")
     adds = actions_of(table, "add", 2)
     assert len(adds) > 1
     for add in adds:
         path, stats = table.path / add["path"], json.loads(add["stats"])
-        ids = pq.read_table(path)["id"].to_pylist()
+        assert pq.read_metadata(path).num_row_groups > 1
+        ids = pq.read_table(path)["id"].to_numpy()
         assert (add["size"], stats["numRecords"]) == (path.stat().st_size, len(ids))
-        assert (stats["minValues"]["id"], stats["maxValues"]["id"]) == (min(ids), max(ids))
-    assert_same_rows(table.read(), rows(0, 40_000))
+        assert (stats["minValues"]["id"], stats["maxValues"]["id"]) == (ids.min(), ids.max())
+    assert_same_rows(table.read().cast(batches[0].schema).sort_by("id"), batches)
 
 
 @pytest.mark.parametrize("properties", [None, STRUCT_ONLY], ids=["json", "struct"])

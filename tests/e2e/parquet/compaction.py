@@ -1,6 +1,7 @@
 """One checked run of `optimize --all`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow.parquet as pq
 
@@ -9,6 +10,8 @@ from support.parquet_file import ParquetFile
 from support.program import Result
 
 ROUTES = {"splice": [], "decode": ["--no-splice"]}
+# All that a commit may overwrite.
+POINTERS = {"_last_checkpoint", "version-hint.text", ".version-hint.text.crc", "catalog.db"}
 
 
 @dataclass
@@ -37,9 +40,31 @@ def read_file(path):
     return pq.ParquetFile(path, **options).read()
 
 
-def compact_on(route, lakepack, table, *flags, check_values=True):
+def optimize_after_dry_run(lakepack, table, *flags, **options):
+    """The dry run changes nothing and foretells the real one, which spares earlier versions."""
+    with table.unchanged():
+        plan = lakepack("optimize", table, *flags, "--dry-run", **options)
+    before = table.snapshot()
+    result = lakepack("optimize", table, *flags, **options)
+    for key in ("files_before", "files_removed", "bytes_removed"):
+        assert plan[key] == result[key], key
+    after = table.snapshot()
+    altered = {Path(name).name for name in before if after.get(name) != before[name]}
+    assert altered <= POINTERS
+    return result
+
+
+def rewrite_all(lakepack, table, *flags, dry_run_first=False):
+    if dry_run_first:
+        return optimize_after_dry_run(lakepack, table, "--all", *flags)
+    return lakepack("optimize", table, "--all", *flags)
+
+
+def compact_on(route, lakepack, table, *flags, check_values=True, dry_run_first=False):
     inputs = table.paths()
-    result = lakepack("optimize", table, "--all", *ROUTES[route], *flags)
+    # The plan is the same on both routes.
+    dry_run_first = dry_run_first and route == "splice"
+    result = rewrite_all(lakepack, table, *ROUTES[route], *flags, dry_run_first=dry_run_first)
     assert result["kept"] == []
     outputs = []
     for entry in table.files():

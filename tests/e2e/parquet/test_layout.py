@@ -35,7 +35,7 @@ def test_small_files_become_one_large_row_group_of_full_pages(table_of, compact)
 def several_files(table_of, compact):
     batches = event_batches(files=50, rows=2000)
     table = table_of(batches, "iceberg-hint", SMALL_ROW_GROUPS, compression="zstd")
-    return table, batches, compact(table, "--target-size", "400KB")
+    return table, batches, compact(table, "--target-size", "400KB", dry_run_first=True)
 
 
 @pytest.mark.threaded
@@ -96,7 +96,8 @@ QUIRKS = [
 def copied_row_groups(new_table, compact):
     """Inputs whose row groups are large enough already, each with a quirk of some real writer."""
     batches = event_batches(files=len(QUIRKS), rows=24_000)
-    table = new_table("iceberg-hint").create(batches[0].schema, properties=SMALL_ROW_GROUPS)
+    properties = SMALL_ROW_GROUPS | {"write.parquet.bloom-filter-enabled.column.noise": "true"}
+    table = new_table("iceberg-hint").create(batches[0].schema, properties=properties)
     options = {
         "compression": "zstd",
         "use_dictionary": ["label"],
@@ -110,11 +111,14 @@ def copied_row_groups(new_table, compact):
         quirk(file)
         file.save_footer()
     table.register(*(file.path for file in files))
-    return pa.concat_tables(batches), compact(table)
+    return pa.concat_tables(batches), compact(table, dry_run_first=True)
 
 
-def test_copied_row_groups_get_new_offsets(copied_row_groups):
+def test_copied_row_groups_get_new_offsets(copied_row_groups, route):
     rows, outputs = copied_row_groups
+    assert (outputs.pages["copied"] > 0) == (route == "splice")
+    assert all(chunk.entry.column_index_offset for chunk in outputs.chunks())
+    assert all(chunk.meta.bloom_filter_offset for chunk in outputs.chunks("noise"))
     assert_same_rows(outputs.rows(), rows)
 
 
@@ -168,7 +172,7 @@ def test_mostly_distinct_values_do_not_grow(table_of, compact, codec, dictionary
     batches = [pa.table({"url": [f"https://example.org/item/{n}" for n in ns]}) for ns in numbers]
     table = table_of(batches, compression=codec, use_dictionary=dictionary)
     before = total_size(table)
-    compact(table)
+    compact(table, dry_run_first=True)
     assert total_size(table) <= 1.05 * before
 
 
@@ -179,16 +183,18 @@ def count_texts(paths):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("deletes", "page_rows"), [(False, 100), (True, 2500)])
-def test_large_values_that_repeat_do_not_grow(new_table, compact, deletes, page_rows):
+@pytest.mark.parametrize(
+    ("files", "deletes", "page_rows"), [(4, False, 100), (4, True, 2500), (1, False, 2500)]
+)
+def test_large_values_that_repeat_do_not_grow(new_table, compact, files, deletes, page_rows):
     """Their dictionary is far beyond the usual limit, and plain pages would hold every repeat."""
     random = np.random.default_rng(10)
     schema = pa.schema({"text": pa.string()})
     table = new_table("delta").create(schema, properties=deletion_vectors.PROPERTIES)
     batches = []
-    for _ in range(4):
-        texts = pc.binary_repeat(random_hex(random, 250, 2000), 35)
-        indices = random.integers(len(texts), size=2500, dtype=np.int32)
+    for _ in range(files):
+        texts = pc.binary_repeat(random_hex(random, 1000 // files, 2000), 35)
+        indices = random.integers(len(texts), size=10 * len(texts), dtype=np.int32)
         batches.append(pa.table({"text": pa.DictionaryArray.from_arrays(indices, texts)}))
     options = {"dictionary_pagesize_limit": 2**30, "max_rows_per_page": page_rows}
     paths = table.add_files(batches, compression="zstd", **options)

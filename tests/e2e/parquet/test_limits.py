@@ -13,6 +13,7 @@ from support.rows import assert_same_rows
 pytestmark = pytest.mark.slow
 
 LARGEST_PAGE = 64 * 2**20
+PAGE_ROWS = 20_000
 
 
 def add_copies(table, rows, count, **options):
@@ -31,6 +32,7 @@ def test_tiny_strings_and_then_gigabytes_of_long_ones(table_of, compact):
 
     pages = [page for chunk in outputs.chunks() for page in chunk.pages]
     assert max(page.header.uncompressed_page_size for page in pages) <= LARGEST_PAGE
+    assert max(page.details.num_values for page in pages) <= PAGE_ROWS
     query = "select hash(s), strlen(s), count(*) * ? from {} group by 1, 2"
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as engine:
         engine.register("tiny", tiny).register("long", long)
@@ -54,6 +56,7 @@ def test_more_null_elements_than_32_bits_can_count(new_table, compact):
     assert all(
         chunk.meta.statistics.null_count in (None, chunk.meta.num_values) for chunk in chunks
     )
+    assert max(page.details.num_values for c in chunks for page in c.data_pages) <= length * rows
     assert sum(file.footer.num_rows for file in outputs.files) == rows * files
     # Reading them all would take a minute; the pages' counts were checked above.
     reader = pq.ParquetFile(outputs.paths[-1])
@@ -69,7 +72,8 @@ def test_more_row_groups_than_16_bits_can_count(table_of, compact, row_group_siz
     properties = {"write.parquet.row-group-size-bytes": str(row_group_size)}
     table = table_of([batch], "iceberg-hint", properties, row_group_size=1, use_dictionary=False)
     outputs = compact(table, check_values=False)
-    assert row_group_size == 1 or len(outputs.chunks()) == 1
+    groups = max(len(file.groups) for file in outputs.files)
+    assert groups > 2**15 if row_group_size == 1 else len(outputs.chunks()) == 1
     assert_same_rows(outputs.rows(), batch)
 
 

@@ -77,6 +77,7 @@ WRAPPERS = [
     renamed("bag", "array_element"),
     renamed("list", "item"),
     renamed("bag", "array"),
+    renamed("item", "element"),
 ]
 
 # The field as stored, its values, and the layouts that can hold them.
@@ -115,16 +116,21 @@ def nullable(kind):
     return pa.list_(kind.value_type) if pa.types.is_list(kind) else kind
 
 
-@pytest.mark.parametrize("case", LAYOUTS)
-def test_older_layouts_merge_with_the_standard_one(new_table, compact, case):
+# A bare repeated field has no place for both of the ids that Iceberg gives a list.
+@pytest.mark.parametrize(
+    ("kind", "case"),
+    [("delta", case) for case in LAYOUTS]
+    + [("iceberg-hint", case) for case in LAYOUTS if not case.startswith("bare")],
+)
+def test_older_layouts_merge_with_the_standard_one(new_table, compact, kind, case):
     field, values, edits = LAYOUTS[case]
     rows = pa.table([pa.array(values, field.type)], schema=pa.schema([field]))
-    table = new_table("delta").create(pa.schema({"c": nullable(field.type)}))
+    table = new_table(kind).create(pa.schema({"c": nullable(field.type)}))
     paths = [write_in_layout(table, rows, edit) for edit in edits]
     for path in paths:
         assert_same_rows(read_file(path), rows)
     table.register(*paths)
-    assert_same_rows(compact(table).rows(), [rows] * len(edits))
+    assert_same_rows(compact(table, dry_run_first=True).rows(), [rows] * len(edits))
 
 
 def test_sparks_legacy_format_merges_with_its_standard_one(spark, new_table, compact):
@@ -172,4 +178,4 @@ def test_null_and_empty_stay_distinct_at_every_depth(new_table, compact, kind):
     table = new_table(kind).create(rows.schema)
     table.add_files([rows, rows[::-1]], data_page_version="1.0")
     table.add_files([rows[n : n + 1] for n in range(len(rows))], use_dictionary=False)
-    assert_same_rows(compact(table).rows(), [rows] * 3)
+    assert_same_rows(compact(table, dry_run_first=True).rows(), [rows] * 3)

@@ -92,7 +92,7 @@ def test_a_dictionary_that_overflows_is_given_up_for_its_chunk_alone(table_of, c
     }
     table = table_of(batches, "iceberg-hint", sizes)
 
-    outputs = compact(table)
+    outputs = compact(table, dry_run_first=True)
 
     chunks = outputs.chunks()
     assert any(not page.is_indexed for chunk in chunks for page in chunk.data_pages)

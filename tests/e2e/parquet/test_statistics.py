@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.conversions import from_bytes
+from pyiceberg.expressions import EqualTo, IsNaN
 
 from e2e.parquet.samples import event_batches, mixed_batches, random_hex
 from support.parquet_file import ParquetFile
@@ -53,16 +54,31 @@ def test_outputs_have_statistics_and_a_page_index(table_of, compact):
         assert chunk.entry.offset_index_offset and chunk.entry.column_index_offset
 
 
+def add_a_file_without_statistics(table, batches, **options):
+    for n, batch in enumerate(batches):
+        table.add_files([batch], write_statistics=n != 1, **options)
+
+
+def add_a_row_group_without_statistics(table, batches, **options):
+    path = table.write_file(pa.concat_tables(batches), row_group_size=len(batches[0]), **options)
+    file = ParquetFile(path)
+    _, (chunk,), _ = file.groups
+    for holder in (chunk.meta, *(page.details for page in chunk.pages)):
+        holder.statistics = None
+    file.save_pages()
+    table.register(path)
+
+
 @both_formats
-def test_an_input_without_statistics_is_not_taken_for_empty(new_table, compact, kind):
+@pytest.mark.parametrize("add", [add_a_file_without_statistics, add_a_row_group_without_statistics])
+def test_an_input_without_statistics_is_not_taken_for_empty(new_table, compact, kind, add):
     random = np.random.default_rng(6)
     filler = [f"m{text}" for text in random_hex(random, 20_000, 16).to_pylist()]
-    batches = [pa.table({"s": [*filler, *more]}) for more in (["b"], ["zzz", "a", None], ["c"])]
+    batches = [pa.table({"s": [*filler, *more]}) for more in ("bcd", ["zzz", "a", None], "efg")]
     table = new_table(kind).create(batches[0].schema)
-    for n, batch in enumerate(batches):
-        table.add_files([batch], write_statistics=n != 1, use_dictionary=False, compression="zstd")
+    add(table, batches, use_dictionary=False, compression="zstd")
 
-    outputs = compact(table)
+    outputs = compact(table, dry_run_first=True)
 
     low, high, nulls = table_statistics(table, "s")
     assert low is None or low <= "a"
@@ -97,6 +113,12 @@ def test_bounds_from_writers_known_to_get_them_wrong_are_not_carried_over(
         assert_filters_find(table, outputs, [batch], "s", value, f"'{value}'")
 
 
+def rows_equal_to(table, value):
+    if table.format == "delta":
+        return table.read("isnan(x)" if math.isnan(value) else f"x = cast('{value}' as double)")
+    return table.read(IsNaN("x") if math.isnan(value) else EqualTo("x", value))
+
+
 @both_formats
 @pytest.mark.parametrize("dictionary", [True, False])
 def test_nan_infinities_and_zeros_keep_their_bits(table_of, compact, kind, dictionary):
@@ -105,10 +127,12 @@ def test_nan_infinities_and_zeros_keep_their_bits(table_of, compact, kind, dicti
     batches = [pa.table({"x": values}) for values in columns]
     table = table_of(batches, kind, use_dictionary=dictionary)
 
-    outputs = compact(table)
+    outputs = compact(table, dry_run_first=True)
 
     assert_same_rows(outputs.rows(), batches)
     assert_filters_find(table, outputs, batches, "x", 1.5, "1.5")
+    for value, count in [(NAN, 3), (INFINITY, 1), (-INFINITY, 1), (0.0, 4), (-0.0, 4)]:
+        assert rows_equal_to(table, value).num_rows == count, value
     assert table.read("x < -1.0").num_rows >= 1
     assert table.read("x > 2.0").num_rows >= 1
     low, high, nulls = table_statistics(table, "x")
@@ -118,7 +142,6 @@ def test_nan_infinities_and_zeros_keep_their_bits(table_of, compact, kind, dicti
     else:
         assert (low, high) == (-INFINITY, INFINITY)
         assert table.data_files()[0].nan_value_counts[1] == 3
-        assert table.read("x is nan").num_rows == 3
 
 
 @both_formats
@@ -148,14 +171,14 @@ def test_spark_finds_every_special_float(spark, table_of, lakepack, kind):
     columns = ([NAN, 1.5, INFINITY, -INFINITY, 0.0, -0.0], [NAN] * 3)
     table = table_of([pa.table({"x": values}) for values in columns], kind)
     lakepack("optimize", table, "--all")
-    counts = {"'NaN'": 4, "1.5": 1, "'Infinity'": 1, "'-Infinity'": 1}
+    counts = {"'NaN'": 4, "1.5": 1, "'Infinity'": 1, "'-Infinity'": 1, "'0.0'": 2, "'-0.0'": 2}
     for literal, count in counts.items():
         assert spark.read(table, f"x = double({literal})").num_rows == count
 
 
 def awkward_strings():
     """A multi-byte character, or the last one there is, at every place where a bound is cut."""
-    cuts = [cut + shift for cut in (16, 32, 64) for shift in (-2, -1, 0)]
+    cuts = [cut + shift for cut in (16, 32, 64, 256) for shift in (-2, -1, 0)]
     columns = {f"cut_{n}": "a" * n + "日" * 40 for n in cuts}
     columns |= {"last": "\U0010ffff" * 100, "before_surrogates": "\ud7ff" * 100}
     return columns | {"longer_when_raised": "\x7f" * 100, "huge": "é" * 5000}
@@ -163,14 +186,14 @@ def awkward_strings():
 
 @both_formats
 def test_shortened_bounds_still_enclose_the_values(table_of, compact, kind):
-    prefixes = awkward_strings() | {"bytes": b"\xff" * 100, "bytes_carry": b"\x01" + b"\xff" * 99}
+    prefixes = awkward_strings() | {"bytes": b"\xff" * 300, "bytes_carry": b"\x01" + b"\xff" * 299}
     batches = [
         pa.table({name: [value + value[-1:] * n] for name, value in prefixes.items()})
         for n in range(3)
     ]
     table = table_of(batches, kind)
 
-    outputs = compact(table)
+    outputs = compact(table, dry_run_first=True)
 
     for name in prefixes:
         smallest, largest = batches[0][name][0].as_py(), batches[-1][name][0].as_py()

@@ -1,8 +1,10 @@
 """INT96 timestamps, other units, and the calendars that Spark marks in its footers."""
 
 import datetime as dt
+import shutil
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from e2e.parquet.compaction import ROUTES
@@ -31,7 +33,7 @@ def test_int96_keeps_instants_that_nanoseconds_cannot_count(new_table, compact, 
     table = new_table(kind).create(rows.schema)
     for n, legacy in enumerate(int96):
         table.add_files([rows], use_deprecated_int96_timestamps=legacy, use_dictionary=n == 0)
-    assert_same_rows(compact(table).rows(), [rows] * len(int96))
+    assert_same_rows(compact(table, dry_run_first=True).rows(), [rows] * len(int96))
     assert table.read("ts > '2262-01-01T00:00:00+00:00'").num_rows == 2 * len(int96)
 
 
@@ -66,13 +68,19 @@ def write_with_spark(spark, folder, year, mode, timestamp_type, zone):
 
 
 @pytest.mark.parametrize("year", [1200, 2020])
-def test_spark_sees_the_same_dates_whatever_calendar_wrote_them(spark, lakepack, new_table, year):
-    table = new_table("delta").create(pa.schema({"d": pa.date32(), "ts": TIMESTAMP}))
+def test_spark_sees_the_same_dates_whatever_calendar_wrote_them(
+    spark, lakepack, new_table, tmp_path, year
+):
+    schema = pa.schema({"d": pa.date32(), "ts": TIMESTAMP})
+    row = {"d": dt.date(year, 3, 1), "ts": dt.datetime(year, 3, 1, 12, tzinfo=dt.UTC)}
+    table = new_table("delta").create(schema)
     for writer in WRITERS * 2:
         write_with_spark(spark, table.path / "data", year, *writer)
     table.register(*table.path.glob("data/*.parquet"))
-    row = {"d": dt.date(year, 3, 1), "ts": dt.datetime(year, 3, 1, 12, tzinfo=dt.UTC)}
-    expected = [row] * len(WRITERS) * 2
+    table.add_files([pa.Table.from_pylist([row], schema)] * 2)  # with no mark of Spark's at all
+    folder = shutil.copytree(table.path / "data", tmp_path / "lake" / "plain")
+    writers = len(WRITERS) + 1
+    expected = [row] * writers * 2
     assert_same_rows(spark.read_parquet(*table.paths()), expected)
     saved = table.snapshot()
 
@@ -80,5 +88,24 @@ def test_spark_sees_the_same_dates_whatever_calendar_wrote_them(spark, lakepack,
         table.restore(saved)
         lakepack("optimize", table, "--all", *flags)
         # Files of different calendars may be kept apart, but those of one calendar merge.
-        assert len(table.files()) <= len(WRITERS)
+        assert len(table.files()) <= writers
         assert_same_rows(spark.read_parquet(*table.paths()), expected)
+
+    assert lakepack("optimize", folder, "--all")["files_after"] <= writers
+    assert_same_rows(spark.read_parquet(folder), expected)
+
+
+def test_icebergs_dates_stay_as_stored_whatever_the_footer_marks(new_table, compact):
+    """Its readers know one calendar, and Spark would shift the dates of a marked output."""
+    rows = pa.table({"d": [dt.date(1200, 3, 1)]})
+    table = new_table("iceberg-hint").create(rows.schema)
+    marks = {"org.apache.spark.version": "3.5.0", "org.apache.spark.legacyDateTime": ""}
+    marked = table.new_data_path()
+    pq.write_table(table.as_stored(rows).replace_schema_metadata(marks), marked)
+    table.register(marked, table.write_file(rows))
+    assert_same_rows(table.read(), [rows, rows])
+
+    (file,) = compact(table, dry_run_first=True).files
+
+    assert file.keys().get("org.apache.spark.legacyDateTime") is None
+    assert_same_rows(table.read("d = '1200-03-01'"), [rows, rows])

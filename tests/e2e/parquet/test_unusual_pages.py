@@ -68,7 +68,7 @@ def test_every_framing_of_a_codec_is_read(forged, compact, framing):
 
     table, path = forged(recompress, BATCHES[:1], **RAW_V1)
     assert_same_rows(read_file(path), BATCHES[0])
-    assert_same_rows(compact(table).rows(), BATCHES[0])
+    assert_same_rows(compact(table, dry_run_first=True).rows(), BATCHES[0])
 
 
 @pytest.mark.parametrize("codec", ["snappy", "zstd"])

@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from e2e.parquet.compaction import read_file
+from e2e.parquet.compaction import read_file, rewrite_all
 from support.parquet_check import check_parquet
 
 
@@ -57,10 +57,10 @@ def fill(table, rows, files=3, properties=None, **options):
     return table
 
 
-def rewrite(lakepack, table, *flags, check_values=True):
+def rewrite(lakepack, table, *flags, check_values=True, dry_run_first=False):
     """Rewrites every file, and returns the rows of each output."""
     inputs = set(table.paths())
-    assert lakepack("optimize", table, "--all", *flags)["kept"] == []
+    assert rewrite_all(lakepack, table, *flags, dry_run_first=dry_run_first)["kept"] == []
     paths = table.paths()
     assert not inputs & set(paths)
     for path in paths:

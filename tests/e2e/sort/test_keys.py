@@ -80,7 +80,7 @@ def test_a_curve_through_one_column_is_that_columns_order(lakepack, edges, curve
 def test_a_curve_through_every_type_keeps_the_rows(lakepack, edges, curve):
     rows, table = edges
     columns = ",".join([*EDGES, "deep.inner.leaf"])
-    assert_same_rows(rewrite(lakepack, table, curve, columns, "--verify"), rows)
+    assert_same_rows(rewrite(lakepack, table, curve, columns, "--verify", dry_run_first=True), rows)
 
 
 @pytest.mark.parametrize("kind", ["delta", "iceberg-hint"])
@@ -92,7 +92,7 @@ def test_int96_sorts_with_microseconds_beyond_the_range_of_nanoseconds(lakepack,
     for batch, legacy in zip(batches, (True, False, True), strict=True):
         table.add_files([batch], use_deprecated_int96_timestamps=legacy)
 
-    outputs = rewrite(lakepack, table, "--sort", "ts")
+    outputs = rewrite(lakepack, table, "--sort", "ts", dry_run_first=True)
 
     assert_same_rows(outputs, batches)
     assert_in_order(outputs, pa.concat_tables(batches), [Key("ts")])
@@ -112,8 +112,9 @@ def test_null_and_empty_stay_apart_at_every_depth(lakepack, new_table, flags):
         shapes[f"{name}_in_map"] = pa.map_(pa.string(), kind), [None, [], *entries]
     columns = {name: pa.array((values * 40)[:100], kind) for name, (kind, values) in shapes.items()}
     rows = numbered(pa.table(columns | {"k": np.arange(100) % 7}))
+    table = fill(new_table("delta"), rows)
 
-    assert_same_rows(rewrite(lakepack, fill(new_table("delta"), rows), *flags), rows)
+    assert_same_rows(rewrite(lakepack, table, *flags, dry_run_first=True), rows)
 
 
 def test_equal_rows_keep_their_order(lakepack, new_table):

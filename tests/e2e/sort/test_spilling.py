@@ -84,9 +84,10 @@ def test_a_missing_spill_folder_is_named_and_changes_nothing(lakepack, varied, t
     assert table.snapshot() == before
 
 
-def test_a_full_spill_disk_fails_cleanly(lakepack, varied, tmp_path):
+@pytest.mark.parametrize("order", [["--sort", "k"], ["--zorder", "k,label"]])
+def test_a_full_spill_disk_fails_cleanly(lakepack, varied, tmp_path, order):
     _, table = varied
-    command = lakepack.command("optimize", table, "--sort", "k", *LITTLE, "--spill-dir", tmp_path)
+    command = lakepack.command("optimize", table, *order, *LITTLE, "--spill-dir", tmp_path)
     # Not preexec_fn: it needs a true fork, which the kernel may refuse a process as large as ours.
     limited = ["prlimit", f"--fsize={8 * 2**20}", *command]
     with table.unchanged():
@@ -134,10 +135,15 @@ def test_four_hundred_columns_with_long_text_and_one_dominant_key(capped, new_ta
     table = new_table("delta").create(rows.schema)
     first = table.write_file(rows, compression="zstd", write_batch_size=64)
     table.register(first, *(shutil.copy(first, table.new_data_path()) for _ in range(9)))
-    expected = digest(table.paths())
+    (one,) = digest([first])
+    expected = [{"count": 10 * count, "hash": str(10 * int(one["hash"]))}]
 
     # Ten times the limit, once decoded.
-    capped("optimize", table, "--zorder", "k,c8", "--spill-dir", tmp_path, memory_mb=32)
+    command = "optimize", table, "--zorder", "k,c8"
+    env = without_spill_folder(tmp_path)
+    with table.unchanged():
+        assert env["TMPDIR"] in capped(*command, memory_mb=32, env=env, expect=1).text
+    capped(*command, "--spill-dir", tmp_path, memory_mb=32)
 
     assert first not in table.paths()
     assert digest(table.paths()) == expected

@@ -48,7 +48,7 @@ def test_a_kill_after_any_step_leaves_each_row_once(new_folder, command):
         if command == "restore":
             folder.run("optimize", *MERGE_PAIRS)
             arguments = ("--version", 0, "--yes")
-        kill = faults.after(STEPS, nth=step, optional=True).kill()
+        kill = faults.after(WRITES, nth=step, optional=True).kill()
         folder.run(command, *arguments, faults=faults, expect=(0, KILLED))
         assert_no_row_is_missing(folder)
         folder.run(command, *arguments)
@@ -214,6 +214,7 @@ def test_a_folder_that_is_still_being_written(folder, faults):
         "day=1/open.parquet": parquet_bytes(batch(50))[:-20],
         "day=1/empty.parquet": b"",
         "day=1/_temporary/0/task.part": parquet_bytes(batch(51)),
+        "day=1/.spark-staging-7/task.part": parquet_bytes(batch(52)),
         "day=1/notes.txt": b"hello",
     }
     for path, body in others.items():

@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.swap.helpers import NO_RETENTION, batch
+from support.rows import assert_same_rows
 
 MARKERS = {
     "_delta_log/00000000000000000000.json": "Delta",
@@ -38,6 +39,21 @@ def test_the_data_folder_of_a_real_table_is_refused(lakepack, new_table, kind):
     with table.unchanged():
         result = lakepack("optimize", table.paths()[0].parent, "--all", expect=3)
     assert "inside a table" in result.text
+    assert table.format.title() in result.text and f"itself: {table.path}" in result.text
+
+
+def test_the_root_of_a_real_table_is_never_swapped_as_a_folder(lakepack, new_table, kind):
+    """It is compacted as the table that it is, or refused if only its catalog can commit."""
+    table = new_table(kind).create(batch(0).schema)
+    inputs = table.add_files([batch(0), batch(1)])
+    if kind == "iceberg-sqlite":
+        with table.unchanged():
+            assert "catalog" in lakepack("optimize", table.path, "--all", expect=3).text
+    else:
+        assert lakepack("optimize", table.path, "--all")["format"] == table.format
+        assert len(table.files()) == 1
+    assert all(path.exists() for path in inputs)
+    assert_same_rows(table.read(), [batch(0), batch(1)])
 
 
 @pytest.mark.parametrize("below", ["", "/day=1/delta_0000002_0000002_0000"])
