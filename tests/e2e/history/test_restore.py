@@ -278,6 +278,9 @@ def test_a_rollback_makes_no_snapshot_and_rewinds_no_counter(lakepack, table):
     assert after.snapshot_log[-1].timestamp_ms >= before.last_updated_ms
     table.append(rows(50))
     assert table.open().current_snapshot().sequence_number == 4
+    with table.open().update_schema() as schema:
+        schema.add_column("later", table.open().schema().find_type("id"))
+    assert table.open().schema().find_field("later").field_id == before.last_column_id + 1
 
 
 @iceberg_only

@@ -33,32 +33,41 @@ def newest(table, action):
 
 
 def test_a_file_is_restored_with_the_vector_that_it_had(lakepack, new_table):
-    table = new_table("delta").create(SCHEMA, properties=deletion_vectors.PROPERTIES)
-    [path] = table.add_files([rows(0)])
+    table = new_table("delta")
+    table.append(rows(0), configuration=deletion_vectors.PROPERTIES)
+    [path] = table.paths()
     deletion_vectors.delete_positions(table, {path: [3, 4]})
     [with_vector] = newest(table, "add")
 
-    result = restore(lakepack, table, 1)
+    result = restore(lakepack, table, 0)
     assert (result["rows_before"], result["rows_after"]) == (8, 10)
     assert ids(table.read()) == list(range(10))
     [add], [remove] = newest(table, "add"), newest(table, "remove")
     assert "deletionVector" not in add and remove["deletionVector"] == with_vector["deletionVector"]
     assert add["dataChange"] is remove["dataChange"] is True
 
-    restore(lakepack, table, 2)
+    restore(lakepack, table, 1)
     assert ids(table.read()) == [0, 1, 2, 5, 6, 7, 8, 9]
     assert newest(table, "add") == [with_vector]
+    [remove] = newest(table, "remove")
+    assert remove["path"] == add["path"] and "deletionVector" not in remove
+    assert remove["dataChange"] is True
     entries = history(lakepack, table, "--limit", 3)
     assert column(entries, "rows_added") == [0, 2, 0]
     assert column(entries, "rows_removed") == [2, 0, 2]
     assert column(entries, "files_added") == column(entries, "files_removed") == [0, 0, 0]
 
 
-def test_the_schema_and_properties_go_back_and_the_protocol_does_not(lakepack, table):
+@pytest.mark.parametrize(
+    ("feature", "writer_version"), [("enableChangeDataFeed", 4), ("enableDeletionVectors", 7)]
+)
+def test_the_schema_and_properties_go_back_and_the_protocol_does_not(
+    lakepack, table, feature, writer_version
+):
     table.append(rows(30).append_column("extra", pa.array(range(10))), schema_mode="merge")
-    table.open().alter.set_table_properties({"delta.enableChangeDataFeed": "true"})
+    table.open().alter.set_table_properties({f"delta.{feature}": "true"})
     raised = table.open().protocol()
-    assert raised.min_writer_version == 4
+    assert raised.min_writer_version == writer_version
 
     result = restore(lakepack, table, 3)
     assert result["notes"] == ["the schema goes back too", "the table's properties go back too"]

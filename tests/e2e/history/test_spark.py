@@ -24,6 +24,7 @@ def test_delta_vectors_come_back_and_no_number_is_handed_out_twice(lakepack, new
     assert column(entries, "kind")[:4] == ["data", "metadata", "data", "data"]
     assert column(entries, "rows_removed")[:4] == [0, 0, 2, 0]
     assert entries[0]["engine"].startswith("Apache-Spark")
+    last_serial = table.open().schema().fields[1].metadata["delta.identity.highWaterMark"]
 
     restore(lakepack, table, 1)
     assert ids(spark.read(table)) == list(range(10))
@@ -33,7 +34,7 @@ def test_delta_vectors_come_back_and_no_number_is_handed_out_twice(lakepack, new
     assert list(after) == ["id", "serial", "row_id"]
     assert after["id"] == [*range(2, 10), 100]
     assert after["row_id"] == [*range(2, 10), 20]
-    assert after["serial"][-1] > 20
+    assert after["serial"][-1] > last_serial >= 20
     assert table.open().metadata().configuration["delta.columnMapping.maxColumnId"] == "3"
 
     restore(lakepack, table, 1)
@@ -42,16 +43,21 @@ def test_delta_vectors_come_back_and_no_number_is_handed_out_twice(lakepack, new
     with table.unchanged():
         assert locations(restore(lakepack, table, 2, expect=3)["missing"]) == [str(vector)]
 
+    spark.sql("alter table {t} add column later int", t=table)
+    assert table.open().schema().fields[-1].metadata["delta.columnMapping.id"] == 4
+
 
 def test_iceberg_vectors_come_back_and_no_row_id_is_handed_out_twice(lakepack, new_table, spark):
     properties = {"format-version": "3", "write.delete.mode": "merge-on-read"}
     table = spark.create(new_table("iceberg-hint"), "id bigint", properties=properties)
-    deletes = ("delete from {t} where id < 2", "delete from {t} where id = 2")
-    spark.sql(insert(0, 10), *deletes, insert(10, 10), t=table)
+    spark.sql(insert(0, 10), "delete from {t} where id < 2", t=table)
+    [first_vector] = table.path.rglob("*.puffin")
+    spark.sql("delete from {t} where id = 2", insert(10, 10), t=table)
+    [second_vector] = set(table.path.rglob("*.puffin")) - {first_vector}
     entries = history(lakepack, table)[::-1]
     assert column(entries, "rows_removed") == [0, 2, 1, 0]
     assert entries[0]["engine"].startswith("spark/")
-    whole, without_two = column(entries, "version")[:2]
+    whole, without_two, without_three = column(entries, "version")[:3]
 
     restore(lakepack, table, whole)
     assert ids(spark.read(table)) == list(range(10))
@@ -63,6 +69,11 @@ def test_iceberg_vectors_come_back_and_no_row_id_is_handed_out_twice(lakepack, n
     theirs = spark.query("select * from {t}.history order by made_current_at", t=table).to_pylist()
     ours = history(lakepack, table)[::-1]
     assert column(theirs, "snapshot_id") == [e["version"] or e["restored_version"] for e in ours]
+
+    second_vector.unlink()
+    with table.unchanged():
+        missing = restore(lakepack, table, without_three, expect=3)["missing"]
+    assert locations(missing) == [str(second_vector)]
 
     [first_file] = [file.path for file in table.files() if file.rows == 10]
     first_file.unlink()

@@ -3,9 +3,13 @@
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
+from deltalake.exceptions import DeltaError
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
 
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
@@ -36,6 +40,24 @@ def compacted(lakepack, table, count=3, **options):
     replaced = set(table.paths())
     lakepack("optimize", table, "--all")
     return replaced
+
+
+def append_location(opened, location, size, summary=None):
+    """Commits a file of one row to a pyiceberg table, under just this spelling."""
+    file = DataFile.from_args(
+        content=DataFileContent.DATA,
+        file_path=location,
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=1,
+        file_size_in_bytes=size,
+    )
+    file.spec_id = 0
+    with (
+        opened.transaction() as change,
+        change.update_snapshot(summary or {}).fast_append() as append,
+    ):
+        append.append_data_file(file)
 
 
 def ms_ago(days):
@@ -85,13 +107,33 @@ def audited(lakepack):
     }
 
 
+def retained_rows(table, preview):
+    """What a preview promises to keep, by (filter, version): the past, and a filtered present."""
+    found = {("id > 0", None): table.read("id > 0")}
+    if table.format == "delta":
+        past = set(range(preview["oldest_version"], table.version()))
+    else:
+        past = snapshot_ids(table) - {table.version()}
+    for version in past - set(expired(preview)):
+        # A Delta log goes on naming versions that an earlier vacuum, or damage, has taken.
+        with suppress(*((DeltaError, pa.ArrowInvalid) if table.format == "delta" else ())):
+            found[None, version] = table.read(version=version)
+    return found
+
+
 def vacuum(lakepack, table, *flags, read=None):
-    """Previews, then vacuums. Both must list just what leaves the disk, and no row may change."""
+    """Previews, then vacuums. Both must list just what leaves the disk, and no row may change.
+
+    Without a `read` of the test's own, that holds under a filter and of the retained past too.
+    """
+    by_library = read is None
     read = read or table.read
     before = read()
     sizes = {path: path.lstat().st_size for path in on_disk(table.root)}
     with table.unchanged():
         preview = lakepack("vacuum", table, *flags, "--dry-run")
+    at_risk = by_library and (preview["files"] or expired(preview))
+    retained = retained_rows(table, preview) if at_risk else {}
     result = lakepack("vacuum", table, *flags, "--yes")
 
     gone = sizes.keys() - on_disk(table.root)
@@ -102,6 +144,8 @@ def vacuum(lakepack, table, *flags, read=None):
         assert result[key] == preview[key], key
     assert gone <= audited(lakepack)
     assert_same_rows(read(), before)
+    for (where, version), expected in retained.items():
+        assert_same_rows(table.read(where, version), expected)
     return result
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from e2e.delta.helpers import checkpoint_actions, drop_checkpoints, idle_commits
 from e2e.vacuum.helpers import (
     EVERYTHING,
     NO_RETENTION,
@@ -18,6 +19,7 @@ from e2e.vacuum.helpers import (
     expired,
     filled,
     listed,
+    on_disk,
     refused,
     rows,
     stray,
@@ -59,8 +61,13 @@ def test_a_removal_without_a_time_is_as_old_as_its_commit(lakepack, table):
 
 def test_the_tables_own_retention_outlasts_a_checkpoint(lakepack, table):
     properties = {"delta.deletedFileRetentionDuration": "interval 21 days"}
-    replace_files(table, days_ago=10, properties=properties | {"delta.checkpointInterval": "1"})
+    properties["delta.checkpointInterval"] = "1"
+    replaced = replace_files(table, days_ago=10, properties=properties)
+    age(40, *replaced)
+    drop_checkpoints(table)
     lakepack("optimize", table, "--only", "manifests")
+    tombstones = checkpoint_actions(table, 4, "remove")
+    assert {table.path / tombstone["path"] for tombstone in tombstones} == replaced
     for version in range(5):
         table.commit_path(version).unlink()
     assert vacuum(lakepack, table)["files"] == []
@@ -80,6 +87,16 @@ def test_a_duration_that_cannot_be_read_is_no_default(lakepack, table, key):
     [metadata] = [action["metaData"] for action in table.actions(0) if "metaData" in action]
     table.commit({"metaData": metadata | {"configuration": {f"delta.{key}": "three weeks"}}})
     refused(lakepack, table, *EVERYTHING, saying=f"delta.{key}")
+
+
+def test_no_checkpoint_drops_tombstones_by_a_duration_that_cannot_be_read(lakepack, table):
+    key = "delta.deletedFileRetentionDuration"
+    replace_files(table, days_ago=10)
+    [metadata] = [action["metaData"] for action in table.actions(0) if "metaData" in action]
+    table.commit({"metaData": metadata | {"configuration": {key: "three weeks"}}})
+    idle_commits(table, 100)
+    with table.unchanged():
+        assert key in lakepack("optimize", table, "--only", "manifests", expect=3).stderr
 
 
 def test_just_the_versions_that_had_a_deleted_file_are_lost(lakepack, table):
@@ -153,7 +170,7 @@ def test_the_log_is_cleaned_up_to_the_checkpoint_that_retained_versions_need(lak
 
     assert listed(result) == going | {table.commit_path(version) for version in range(10)}
     assert expired(result) == list(range(10)) and result["oldest_version"] == 10
-    for version in (10, 25, 29, 30):
+    for version in (10, *range(25, 36)):
         assert table.read(version=version).num_rows == version
 
 
@@ -186,10 +203,11 @@ def test_a_stale_hint_hides_no_version_and_keeps_its_checkpoint(lakepack, table)
     assert listed(result) == {table.commit_path(0), table.commit_path(1)}
 
 
-def test_a_checkpoint_without_all_its_parts_is_not_relied_on(lakepack, table):
+@pytest.mark.parametrize("present", [1, 2])
+def test_a_checkpoint_without_all_its_parts_is_not_relied_on(lakepack, table, present):
     long_log(table, checkpoints=(2, 5), old_until=6, last=6)
     whole = table.checkpoint_path(5)
-    part = table.log / f"{5:020}.checkpoint.{1:010}.{2:010}.parquet"
+    part = table.log / f"{5:020}.checkpoint.{present:010}.{2:010}.parquet"
     pq.write_table(pq.read_table(whole).slice(0, 3), part)
     whole.unlink()
     (table.log / "_last_checkpoint").unlink()
@@ -246,11 +264,14 @@ def test_sidecars_go_with_the_last_checkpoint_that_names_them(lakepack, table, s
     age(40, table.path)
 
     hidden = shutil.move(second, table.root.parent / "hidden")
-    preview = lakepack("vacuum", table, *EVERYTHING, "--dry-run")
-    assert expired(preview) == [0] and not listed(preview) & first
-    assert not listed(preview, "data") and not listed(preview, "orphan")
+    commit = shutil.move(table.commit_path(2), table.root.parent / "commit")
+    refused(lakepack, table, *EVERYTHING, saying=second.name, expect=1)
+    shutil.move(commit, table.commit_path(2))
+    data = set(table.path.glob("*.parquet"))
+    result = lakepack("vacuum", table, *EVERYTHING, "--yes")
+    assert expired(result) == [0] and len(data) == 2 and data | first <= on_disk(table.path)
     shutil.move(hidden, second)
 
     result = vacuum(lakepack, table, read=spark_reader(spark, table))
     assert first <= listed(result, "checkpoint") and second.exists()
-    assert expired(result) == [0, 1]
+    assert expired(result) == [1]

@@ -15,6 +15,7 @@ from e2e.vacuum.helpers import (
     filled,
     listed,
     on_disk,
+    refused,
     rows,
     snapshot_ids,
     stray,
@@ -51,6 +52,8 @@ def test_a_paused_writers_manifests_survive_and_its_commit_reads(lakepack, new_t
         paused.append(rows(9))
         pending = on_disk(table.path) - before
         assert sorted(path.suffix for path in pending) == [".avro", ".avro", ".parquet"]
+        refused(lakepack, table, "--orphan-age", "0h", saying="--force")
+        assert vacuum(lakepack, table, "--only", "orphans")["files"] == []
         result = vacuum(lakepack, table, *NO_RETENTION)
         assert listed(result, "data") == replaced and not listed(result) & pending
     assert_same_rows(table.read(), rows(0, 1, 2, 9))

@@ -15,6 +15,7 @@ from e2e.vacuum.helpers import (
     NO_RETENTION,
     SCHEMA,
     age,
+    append_location,
     backdate_snapshots,
     compacted,
     edit_metadata,
@@ -30,6 +31,7 @@ from e2e.vacuum.helpers import (
     stray,
     vacuum,
 )
+from support.faults import Faults
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
 
@@ -120,7 +122,8 @@ def test_a_chosen_snapshot_that_cannot_expire_is_named(lakepack, table):
     refused(lakepack, table, "--snapshots", "12", saying="no snapshot 12", expect=1)
 
 
-def test_a_staged_snapshot_is_kept_while_young_and_its_published_files_after(lakepack, table):
+@pytest.mark.parametrize("by", ["id", "age"])
+def test_a_staged_snapshot_is_kept_while_young_and_its_published_files_after(lakepack, table, by):
     filled(table, 1)
     table.open().append(rows(7), branch=None)
     [staged] = snapshot_ids(table) - {table.version()}
@@ -128,8 +131,12 @@ def test_a_staged_snapshot_is_kept_while_young_and_its_published_files_after(lak
     age(30, table.path)
     assert vacuum(lakepack, table)["files"] == []
 
-    table.register(file)
-    assert staged in expired(vacuum(lakepack, table, *EVERYTHING))
+    parent = table.version()
+    cherry_pick = {"source-snapshot-id": str(staged)}
+    append_location(table.open(), str(file), file.stat().st_size, cherry_pick)
+    chosen = ("--snapshots", staged) if by == "id" else ()
+    result = vacuum(lakepack, table, *EVERYTHING, *chosen)
+    assert set(expired(result)) == ({staged} if chosen else {staged, parent})
     assert_same_rows(table.read(), rows(0, 7))
 
 
@@ -154,6 +161,18 @@ def test_statistics_go_with_their_snapshot_and_not_before(lakepack, table):
     assert listed(result, "statistics") == old and not listed(result, "metadata")
     for key in ("statistics", "partition-statistics"):
         assert [entry["snapshot-id"] for entry in metadata_of(table)[key]] == versions[1:]
+
+
+@pytest.mark.parametrize("key", ["statistics", "partition-statistics"])
+def test_a_statistics_file_that_a_retained_snapshot_shares_stays(lakepack, table, key):
+    versions = filled(table, 2)
+    shared = stray(table.path / "metadata/shared.stats")
+    entry = {"statistics-path": str(shared), "file-size-in-bytes": 5}
+    entry |= {"file-footer-size-in-bytes": 1, "blob-metadata": []}
+    entries = [entry | {"snapshot-id": version} for version in versions]
+    edit_metadata(table, lambda metadata: metadata.update({key: entries}))
+    assert expired(vacuum(lakepack, table, *EVERYTHING)) == versions[:1]
+    assert shared.exists() and metadata_of(table)[key] == entries[1:]
 
 
 @pytest.mark.parametrize("kind", ["iceberg-hint", "iceberg-sqlite"])
@@ -230,9 +249,18 @@ def cut_after_first_record(path):
         fastavro.writer(file, reader.writer_schema, list(reader)[:1])
 
 
+def cut_last_block(path):
+    """Leaves valid Avro: the header and each block end in the same 16 bytes."""
+    content = path.read_bytes()
+    os.truncate(path, content.rindex(content[-16:], 0, -16) + 16)
+
+
 @pytest.mark.parametrize("only", ["expired", "orphans"])
-def test_a_retained_snapshot_that_cannot_be_read_stops_it(lakepack, table, faults, only):
-    first, _, head = filled(table)
+def test_a_retained_snapshot_that_cannot_be_read_stops_it(lakepack, table, only):
+    table.create(SCHEMA).add_files([rows(0), rows(1)])
+    first = table.version()
+    table.append(rows(2))
+    head = table.version()
     table.open().delete()
     add_ref(table, "old", head)
     stray(table.path / "orphan.parquet")
@@ -245,9 +273,18 @@ def test_a_retained_snapshot_that_cannot_be_read_stops_it(lakepack, table, fault
             damage(path)
             refused(lakepack, table, *flags, saying=path.name, expect=1)
             table.restore(saved)
-    faults.before("get", manifest.name).fail("io")
-    with table.unchanged():
-        lakepack("vacuum", table, *flags, "--yes", faults=faults, expect=1)
+        failing, short = Faults(), Faults()
+        failing.before("get", path.name).fail("io")
+        short.after("get", path.name).cut_short()
+        for faults in (failing, short):
+            with table.unchanged():
+                result = lakepack("vacuum", table, *flags, "--yes", faults=faults, expect=1)
+            assert path.name in result["error"]["message"]
+    for entries_left in (1, 0):
+        cut_last_block(manifest)
+        assert len(list(fastavro.reader(io.BytesIO(manifest.read_bytes())))) == entries_left
+        refused(lakepack, table, *flags, saying=manifest.name, expect=1)
+    table.restore(saved)
     cut_after_first_record(manifest_list)
     refused(lakepack, table, *flags, saying="may be cut short")
 
@@ -278,6 +315,13 @@ def test_thousands_of_snapshots_read_each_manifest_once_in_little_memory(
     lakepack("vacuum", table, *EVERYTHING, "--dry-run", faults=faults)
     reads = Counter(faults.locations("get", r"\.avro$"))
     assert len(reads) == 5000 + 5 + 5 and set(reads.values()) == {1}
+
+    orphan, faults = stray(table.path / "metadata/orphan.avro"), Faults()
+    result = capped("vacuum", table, "--only", "orphans", "--yes", faults=faults, memory_mb=48)
+    assert listed(result) == {orphan}
+    # One pass plans, and one may check the plan before the deletion.
+    again = Counter(faults.locations("get", r"\.avro$"))
+    assert again.keys() == reads.keys() and max(again.values()) <= 2
 
     result = capped("vacuum", table, *EVERYTHING, "--yes", memory_mb=48)
     assert len(expired(result)) == result["file_count"] == 5004

@@ -5,11 +5,14 @@ import shutil
 import pyarrow as pa
 import pytest
 
+from e2e.delta.helpers import drop_checkpoints, drop_log_before, idle_commits
 from e2e.vacuum.helpers import (
     EVERYTHING,
     NO_RETENTION,
     SCHEMA,
     age,
+    append_location,
+    backdate_removals,
     compacted,
     edit_metadata,
     filled,
@@ -18,6 +21,7 @@ from e2e.vacuum.helpers import (
     on_disk,
     refused,
     rows,
+    snapshot_ids,
     stray,
     vacuum,
 )
@@ -29,21 +33,10 @@ from support.rows import assert_same_rows
 AWKWARD_VALUES = ["2025-03-09 14:00:00", "a/b", "50%", "x+y", "é", "%41"]
 
 
-def add_under(table, spell, ids):
+def add_under(table, spell):
     """Commits a file to an Iceberg table under the location `spell(path)`."""
-    path = table.write_file(rows(*ids))
-    opened = table.open()
-    [model] = table.data_files()[:1]
-    fields = {name: getattr(model, name) for name in ("content", "file_format", "partition")}
-    file = type(model).from_args(
-        file_path=spell(path),
-        record_count=len(ids),
-        file_size_in_bytes=path.stat().st_size,
-        **fields,
-    )
-    file.spec_id = 0
-    with opened.transaction() as change, change.update_snapshot().fast_append() as append:
-        append.append_data_file(file)
+    path = table.write_file(rows(7))
+    append_location(table.open(), spell(path), path.stat().st_size)
     return path
 
 
@@ -58,18 +51,20 @@ def test_every_spelling_of_a_local_file_is_that_file(lakepack, new_table, tmp_pa
         lambda path: f"{path.parent}/../data/{path.name}",
         lambda path: f"{tmp_path}/alias/data/{path.name}",
     ):
-        add_under(table, spell, [7])
+        add_under(table, spell)
     orphan = stray(table.path / "data/orphan.parquet")
     age(30, table.path)
     result = vacuum(lakepack, table, "--only", "orphans")
     assert listed(result) == {orphan} and result["kept"] == []
 
 
+@pytest.mark.parametrize("found", [0, 1])
 @pytest.mark.parametrize("start", ["file://old-host", "/renamed"])
-def test_live_files_that_cannot_be_found_stop_it(lakepack, new_table, start):
+def test_live_files_that_cannot_be_found_stop_it(lakepack, new_table, start, found):
     table = new_table("iceberg-sqlite")
-    filled(table, 1)
-    path = add_under(table, lambda path: f"{start}{path}", [7])
+    filled(table, found)
+    path = add_under(table, lambda path: f"{start}{path}")
+    stray(table.path / "data/orphan.parquet")
     age(30, table.path)
     refused(lakepack, table, saying=f"{start}{path}")
 
@@ -77,7 +72,7 @@ def test_live_files_that_cannot_be_found_stop_it(lakepack, new_table, start):
 def test_a_file_that_may_be_a_live_one_by_another_path_is_kept(lakepack, new_table, tmp_path):
     table = new_table("iceberg-sqlite")
     filled(table, 1)
-    path = add_under(table, lambda path: str(shutil.copy(path, tmp_path)), [7])
+    path = add_under(table, lambda path: str(shutil.copy(path, tmp_path)))
     age(30, table.path)
     result = vacuum(lakepack, table)
     assert result["files"] == [] and str(tmp_path / path.name) in kept(result)[path]
@@ -100,13 +95,22 @@ def test_every_spelling_of_the_root_selects_the_same_files(lakepack, new_table, 
     (tmp_path / "link").symlink_to(table.path)
     parent, name = table.path.parent, table.path.name
     spellings = [f"./{name}", f"{table.path}/", f"{parent}//{name}", f"file://{table.path}"]
+    saved = table.snapshot()
 
-    plans = [lakepack("vacuum", s, *EVERYTHING, "--dry-run", cwd=parent) for s in spellings]
-    result = lakepack("vacuum", tmp_path / "link", *EVERYTHING, "--yes")
+    for only, data, orphans in (
+        (("--only", "expired"), replaced, set()),
+        (("--only", "orphans"), set(), {orphan}),
+        ((), replaced, {orphan}),
+    ):
+        table.restore(saved)
+        flags = (*EVERYTHING, *only)
+        plans = [lakepack("vacuum", s, *flags, "--dry-run", cwd=parent) for s in spellings]
+        result = lakepack("vacuum", tmp_path / "link", *flags, "--yes")
 
-    assert all(plan["files"] == result["files"] for plan in plans)
-    assert listed(result, "data") == replaced and listed(result, "orphan") == {orphan}
-    assert neighbour.exists() and table.read().num_rows == 3
+        assert all(plan["files"] == result["files"] for plan in plans)
+        assert listed(result, "data") == data and listed(result, "orphan") == orphans
+        assert not listed(result) & on_disk(table.path) and neighbour.exists()
+        assert_same_rows(table.read(), rows(0, 1, 2))
 
 
 def test_links_are_neither_followed_nor_broken(lakepack, new_table, kind, tmp_path):
@@ -129,6 +133,19 @@ def test_links_are_neither_followed_nor_broken(lakepack, new_table, kind, tmp_pa
     assert "outside the table's folder" in result["warnings"][0]
 
 
+def forget_replaced_files(table):
+    """Drops the past but not its files, which only a listing can then find."""
+    if table.format == "delta":
+        drop_checkpoints(table)
+        backdate_removals(table, table.version(), days=30)
+        idle_commits(table, 1)
+        table.open().create_checkpoint()
+        drop_log_before(table, table.version())
+    else:
+        past = snapshot_ids(table) - {table.version()}
+        table.open().maintenance.expire_snapshots().by_ids(list(past)).commit()
+
+
 def test_escaped_partition_folders_keep_live_files_and_lose_dead_ones(lakepack, new_table, kind):
     table = new_table(kind).create(SCHEMA, partition_by=["part"])
     for number in range(2):
@@ -138,9 +155,16 @@ def test_escaped_partition_folders_keep_live_files_and_lose_dead_ones(lakepack, 
     assert vacuum(lakepack, table)["files"] == []
 
     lakepack("optimize", table, "--all")
-    by_listing = lakepack("vacuum", table, *EVERYTHING, "--dry-run")
+    saved = table.snapshot()
+    by_both = lakepack("vacuum", table, *EVERYTHING, "--dry-run")
     from_the_log = vacuum(lakepack, table, *NO_RETENTION, "--only", "expired")
-    assert listed(from_the_log, "data") == listed(by_listing, "data") == inputs
+    assert listed(from_the_log, "data") == listed(by_both, "data") == inputs
+
+    table.restore(saved)
+    forget_replaced_files(table)
+    age(30, table.path)
+    by_listing = vacuum(lakepack, table, "--only", "orphans")
+    assert {path for path in listed(by_listing, "orphan") if path.suffix == ".parquet"} == inputs
     assert len(inputs) == table.read().num_rows == 2 * len(AWKWARD_VALUES)
 
 
@@ -259,7 +283,12 @@ def test_a_folder_with_both_formats_loses_nothing_that_either_needs(lakepack, ne
     with unchanged(iceberg.path / "metadata"):
         result = vacuum(lakepack, delta, *EVERYTHING)
     assert listed(result) == {delta_only} and iceberg.read().num_rows == 1
-    refused(lakepack, iceberg, *EVERYTHING, saying="_delta_log")
+
+    iceberg.register(*delta.paths())
+    iceberg.open().delete()
+    for only in ((), ("--only", "expired"), ("--only", "orphans")):
+        refused(lakepack, iceberg, *EVERYTHING, *only, saying="_delta_log")
+    assert_same_rows(delta.read(), rows(1, 2))
 
 
 def test_a_delta_table_that_publishes_iceberg_metadata_is_refused(lakepack, new_table):
