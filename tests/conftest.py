@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support", "e2e.iceberg.layout")
+pytest.register_assert_rewrite("support", "e2e.iceberg.layout", "e2e.server.mcp_client")
 
 from support.capped import CappedLakepack  # noqa: E402
 from support.corpus import CORPUS  # noqa: E402

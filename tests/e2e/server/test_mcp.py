@@ -4,11 +4,11 @@ import json
 import subprocess
 import threading
 
-import anyio
 import pyarrow as pa
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import MCPError
 
+from e2e.server.mcp_client import call, converse, failure
 from support.delta_table import DeltaTable
 from support.program import TIMEOUT_SECONDS
 from support.rows import assert_same_rows
@@ -16,30 +16,6 @@ from support.served_lake import BATCHES, TABLES
 
 READING = {"list_tables", "describe_table", "advise_table", "get_table_history"}
 DESTRUCTIVE = {"vacuum_table", "rollback_table", "restore_table"}
-
-
-def converse(lakepack, arguments, talk, mode="auto"):
-    command, *words = lakepack.command("mcp", *arguments)
-    server = StdioServerParameters(command=command, args=words, env=lakepack.env, cwd=lakepack.home)
-
-    async def connect():
-        async with Client(server, mode=mode) as client:
-            return await talk(client)
-
-    return anyio.run(connect)
-
-
-async def call(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content[0].text
-    assert json.loads(result.content[0].text) == result.structured_content
-    return result.structured_content
-
-
-async def failure(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert result.is_error
-    return result.content[0].text
 
 
 def request(number, tool, **arguments):
