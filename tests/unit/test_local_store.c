@@ -10,10 +10,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* These three take the place of the C library's calls, and add faults to the real ones. */
+/* These take the place of the C library's calls, and add faults to the real ones. */
 static struct {
     int file_sync; /* each is an errno, or zero */
     int folder_sync;
+    int close; /* of a file */
     int rename;
     int write;
     bool short_writes;
@@ -26,14 +27,25 @@ static long fail_with(int code)
     return -1;
 }
 
+static bool is_folder(int descriptor)
+{
+    struct stat info;
+    return fstat(descriptor, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 int fsync(int descriptor)
 {
-    struct stat info;
-    const bool is_folder = fstat(descriptor, &info) == 0 && S_ISDIR(info.st_mode);
-    const int code = is_folder ? faults.folder_sync : faults.file_sync;
-    folder_syncs += is_folder;
+    const int code = is_folder(descriptor) ? faults.folder_sync : faults.file_sync;
+    folder_syncs += is_folder(descriptor);
     return (int)(code ? fail_with(code) : syscall(SYS_fsync, descriptor));
+}
+
+int close(int descriptor)
+{
+    const int code = faults.close && !is_folder(descriptor) ? faults.close : 0;
+    const long result = syscall(SYS_close, descriptor);
+    return (int)(code ? fail_with(code) : result);
 }
 
 int renameat2(int from_folder, const char *from, int to_folder, const char *to, unsigned flags)
@@ -96,7 +108,7 @@ static int clean_up(void **state)
 
 TEST(a_full_disk_is_named_and_nothing_is_left)
 {
-    int *const moments[] = {&faults.write, &faults.file_sync, &faults.rename};
+    int *const moments[] = {&faults.write, &faults.file_sync, &faults.close, &faults.rename};
     for (size_t i = 0; i < LP_COUNT(moments); i++) {
         *moments[i] = ENOSPC;
         expect_failure(create("0.json", "body"), LP_IO, "0.json: the disk is full");
@@ -114,6 +126,19 @@ TEST(an_upload_that_lost_a_write_cannot_be_finished)
     expect_failure(upload->write(upload, &part, 1, &error), LP_IO, "the disk is full");
     faults.write = 0;
     expect_failure(upload->finish(upload, &error), LP_IO, "the disk is full");
+    upload->close(upload);
+    expect_listing(root, true, "");
+}
+
+TEST(an_upload_whose_disk_is_full_at_close_is_not_kept)
+{
+    lp_upload *upload;
+    const lp_cursor part = BYTES("rows");
+    expect_ok(store->ops->upload(store, at("part"), &upload, &error));
+    expect_ok(upload->write(upload, &part, 1, &error));
+    faults.close = ENOSPC;
+    expect_failure(upload->finish(upload, &error), LP_IO, "the disk is full");
+    faults.close = 0;
     upload->close(upload);
     expect_listing(root, true, "");
 }
@@ -202,6 +227,7 @@ int main(void)
         STORE_CONFORMANCE_TESTS(without_rename_flags, clean_up),
         LOCAL_TEST(a_full_disk_is_named_and_nothing_is_left),
         LOCAL_TEST(an_upload_that_lost_a_write_cannot_be_finished),
+        LOCAL_TEST(an_upload_whose_disk_is_full_at_close_is_not_kept),
         LOCAL_TEST(an_upload_syncs_each_new_folder_and_survives_short_writes),
         LOCAL_TEST(a_failure_at_or_after_publishing_is_an_unknown_outcome),
         LOCAL_TEST(listings_do_not_follow_links),
