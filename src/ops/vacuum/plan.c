@@ -138,6 +138,11 @@ static lp_status check_live_sample(void *argument, size_t index, lp_error *err)
     lp_object object;
     LP_TRY(lp_check_cancelled(table->context, err));
     const lp_status status = table->store->ops->stat(table->store, location, &object, err);
+    if (status == LP_USAGE) {
+        /* The table gave this location, perhaps without a bucket: the command is not at fault. */
+        lp_error_note(err, "it is a live file that is not in the listing of %s", table->location);
+        return LP_REFUSED;
+    }
     if (status != LP_NOT_FOUND && status != LP_REFUSED) {
         return status;
     }

@@ -24,15 +24,16 @@ def parquet_for(opened, batch):
     return body.getvalue()
 
 
-def test_live_files_recorded_without_a_bucket_stop_it(lakepack, s3, tmp_path):
+@pytest.mark.parametrize("start", ["s3://", "s3:", ""])
+def test_live_files_recorded_without_a_bucket_stop_it(lakepack, s3, tmp_path, start):
     table = bucket.IcebergInBucket(s3, tmp_path).create()
     key, body = "orders/data/live.parquet", parquet_for(table.open(), bucket.rows(7))
     s3.put(table.bucket, key, body)
     s3.put(table.bucket, "orders/data/stray.parquet", b"stray")
-    append_location(table.open(), f"/{key}", len(body))
+    append_location(table.open(), f"{start}/{key}", len(body))
     before = table.objects()
     result = lakepack("vacuum", table, *ORPHANS, "--yes", env=s3.env, expect=3)
-    assert f"/{key}" in result["error"]["message"]
+    assert f"{start}/{key}" in result["error"]["message"]
     assert table.objects() == before
 
 
