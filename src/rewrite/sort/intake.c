@@ -7,6 +7,9 @@
 /* Blocks start small, since only decoding shows how large rows are. */
 enum { FIRST_ROWS = 16, GROWTH = 8 };
 
+/* A column is collected in buffers that grow by halves, and then copied into its part. */
+#define BUILDER_SIZE 1.5
+
 /* What is left of one row group. */
 typedef struct {
     const lp_source *source;
@@ -14,7 +17,8 @@ typedef struct {
     int64_t group_start; /* the row group's position in the file */
     int64_t offset;
     int64_t rows;
-    double row_size; /* as far as the footer tells */
+    double row_size; /* these two as far as the footer tells */
+    double widest_share;
     bool readers_fit;
 } piece;
 
@@ -72,18 +76,40 @@ size_t lp_intake_reader_memory(const lp_source *source, size_t leaf_count)
     return most;
 }
 
-static double row_size_of(const lp_intake *intake, const piece *group)
+static void estimate_rows(const lp_intake *intake, piece *group)
 {
     double size = 0;
+    double widest = 0;
     for (size_t leaf = 0; leaf < intake->set->leaf_count; leaf++) {
         const lp_pq_chunk *chunk = chunk_of(group->source, group->group, leaf);
         const double entries = (double)(chunk ? chunk->entries : group->rows);
         const double slots = entries * (double)LP_MAX(intake->set->columns[leaf].width, 4);
         if (is_wanted(intake, leaf)) {
-            size += fmax(slots, chunk ? (double)chunk->uncompressed_size : 0) + 2 * entries;
+            const double own =
+                fmax(slots, chunk ? (double)chunk->uncompressed_size : 0) + 2 * entries;
+            size += own;
+            widest = fmax(widest, own);
         }
     }
-    return size / (double)group->rows;
+    group->row_size = size / (double)group->rows;
+    group->widest_share = widest / fmax(size, 1);
+}
+
+static void learn_from(lp_intake *intake, const lp_block *block)
+{
+    size_t widest = 0;
+    for (size_t leaf = 0; leaf < intake->set->leaf_count; leaf++) {
+        widest = LP_MAX(widest, block->parts[leaf].size);
+    }
+    intake->row_weight = (double)block->weight / (double)block->rows;
+    intake->widest_share = (double)widest / (double)block->memory;
+}
+
+/* A block's memory at its peak over its final size: each thread has one column in a builder. */
+static double peak_factor(const lp_intake *intake, const piece *next)
+{
+    const double threads = (double)lp_pool_threads(intake->context->compute);
+    return 1 + BUILDER_SIZE * fmin(threads * fmax(next->widest_share, intake->widest_share), 1);
 }
 
 lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *err)
@@ -93,7 +119,7 @@ lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *er
     for (size_t i = 0; i < footer->row_group_count; position += footer->row_groups[i++].rows) {
         piece next = {source, i, position, .rows = footer->row_groups[i].rows};
         if (lp_count_deleted(&source->deleted, position, next.rows) < next.rows) {
-            next.row_size = row_size_of(intake, &next);
+            estimate_rows(intake, &next);
             next.readers_fit =
                 readers_memory(source, i, intake->set->leaf_count) <= intake->reader_memory;
             lp_buffer_append(&intake->pieces, &next, sizeof next);
@@ -104,23 +130,29 @@ lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *er
 
 /* ---- Planning a block ---- */
 
+static double next_block_size(const lp_intake *intake, const piece *next)
+{
+    const double rows = fmin((double)next->rows, (double)LP_MAX(intake->row_limit, FIRST_ROWS));
+    const double large = fmin((rows + 1) * fmax(next->row_size, intake->row_weight),
+                              (double)intake->large_block_memory / peak_factor(intake, next));
+    return fmax((double)intake->block_size, next->readers_fit ? 0 : large);
+}
+
 size_t lp_intake_large_block_due(const lp_intake *intake)
 {
     if (intake->next_piece == intake->pieces.len / sizeof(piece)) {
         return 0;
     }
     const piece *next = &pieces_of(intake)[intake->next_piece];
-    const double rows = fmin((double)next->rows, (double)LP_MAX(intake->row_limit, FIRST_ROWS));
-    const double size = fmin((rows + 1) * fmax(next->row_size, intake->row_weight),
-                             (double)intake->large_block_size);
-    return next->readers_fit || size <= (double)intake->block_size ? 0 : (size_t)size;
+    const double size = next_block_size(intake, next);
+    return size > (double)intake->block_size ? (size_t)(size * peak_factor(intake, next)) : 0;
 }
 
 /* Sets which pieces the block takes, and gives its live rows. */
 static size_t choose_pieces(lp_intake *intake)
 {
     const size_t count = intake->pieces.len / sizeof(piece);
-    double room = fmax((double)intake->block_size, (double)lp_intake_large_block_due(intake));
+    double room = next_block_size(intake, &pieces_of(intake)[intake->next_piece]);
     int64_t rows_left = (int64_t)LP_MAX(intake->row_limit, FIRST_ROWS);
     int64_t live = 0;
     bool is_full = false;
@@ -259,7 +291,7 @@ lp_status lp_intake_next(lp_intake *intake, lp_block *out, lp_error *err)
         intake->row_limit = LP_MIN(LP_MAX(intake->row_limit, FIRST_ROWS) * GROWTH, LP_BLOCK_ROWS);
         if (out->rows > 0) {
             LP_TRY(lp_block_weigh(out, intake->set, err));
-            intake->row_weight = (double)out->weight / (double)out->rows;
+            learn_from(intake, out);
             return LP_OK;
         }
         lp_block_release(out, intake->set);

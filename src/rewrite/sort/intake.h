@@ -18,10 +18,10 @@ typedef struct {
 
     /*
      * For readers that rest within a row group. Those that do not fit decode its start again for
-     * each block, so blocks may then be larger.
+     * each block, so blocks may then be larger: as large as can be built in `large_block_memory`.
      */
     size_t reader_memory;
-    size_t large_block_size;
+    size_t large_block_memory;
 
     lp_buffer pieces;
     size_t next_piece;
@@ -31,13 +31,14 @@ typedef struct {
     lp_rota rota;
     lp_block *block;
     size_t row_limit;
-    double row_weight; /* in the last block */
+    double row_weight;   /* these two in the last block */
+    double widest_share; /* of one column in its memory */
 } lp_intake;
 
 /* Queues a bound source, which is borrowed until no more blocks come. */
 lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *err);
 
-/* About the size of the next block, if it will be a large one; else zero. */
+/* About the memory that building the next block takes, if it will be a large one; else zero. */
 size_t lp_intake_large_block_due(const lp_intake *intake);
 
 /* The next block, without keys and the caller's even on failure; it has no rows at the end. */

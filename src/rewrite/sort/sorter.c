@@ -144,12 +144,12 @@ static void connect_stages(lp_sorter *self)
         .set = &self->set,
         .block_size = self->row_memory / 8,
         .reader_memory = share_of(self, READERS_SHARE),
-        .large_block_size = self->row_memory / 3 * 2,
+        .large_block_memory = self->row_memory / 3 * 2,
     };
     self->presorted =
         (lp_presorted){job->rewriter->store, &self->arrangement, .intake = self->intake};
     self->presorted.intake.block_size = self->row_memory / 64;
-    self->presorted.intake.large_block_size = 0;
+    self->presorted.intake.large_block_memory = 0;
     self->presorted.intake.reader_memory = self->row_memory / 2;
     self->spill = (lp_spill){self->context, &self->set, run_block_size(self),
                              .merge_memory = self->row_memory / 4};

@@ -126,11 +126,16 @@ def test_a_file_that_only_claims_to_be_sorted_is_sorted(lakepack, new_table):
 
 
 @pytest.mark.slow
-def test_four_hundred_columns_with_long_text_and_one_dominant_key(capped, new_table, tmp_path):
+@pytest.mark.parametrize(
+    ("text_bytes", "memory_mb"), [(5000, 32), (55_000, 220)], ids=["200 MB", "2.2 GB"]
+)
+def test_four_hundred_columns_with_long_text_and_one_dominant_key(
+    capped, new_table, tmp_path, text_bytes, memory_mb
+):
     random, count = np.random.default_rng(1), 4000
     columns = {f"c{n}": random.integers(10 ** (1 + n % 9), size=count) for n in range(397)}
     columns["k"] = np.where(random.random(count) < 0.9, 1, random.integers(1000, size=count))
-    columns["text"] = [f"{n:05}" * 1000 for n in range(count)]
+    columns["text"] = [f"{n:05}" * (text_bytes // 5) for n in range(count)]
     rows = numbered(pa.table(columns))
     table = new_table("delta").create(rows.schema)
     first = table.write_file(rows, compression="zstd", write_batch_size=64)
@@ -142,8 +147,8 @@ def test_four_hundred_columns_with_long_text_and_one_dominant_key(capped, new_ta
     command = "optimize", table, "--zorder", "k,c8"
     env = without_spill_folder(tmp_path)
     with table.unchanged():
-        assert env["TMPDIR"] in capped(*command, memory_mb=32, env=env, expect=1).text
-    capped(*command, "--spill-dir", tmp_path, memory_mb=32)
+        assert env["TMPDIR"] in capped(*command, memory_mb=memory_mb, env=env, expect=1).text
+    capped(*command, "--spill-dir", tmp_path, memory_mb=memory_mb)
 
     assert first not in table.paths()
     assert digest(table.paths()) == expected
