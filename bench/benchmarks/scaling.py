@@ -1,13 +1,14 @@
 """How `optimize` grows with threads and with files."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from bench.measure import take_turns
+from bench.measure import take_turns, time_lakepack
 from bench.optimize import optimize
 from bench.report import Figures, Report
-from bench.scan import scan
+from bench.scan import judge, scan
 from bench.settings import Settings
 from bench.tables import FORMATS, Table
 from bench.workloads import STREAM
@@ -22,6 +23,28 @@ def turn(table: Table, threads: int) -> Callable[[], Figures]:
     return partial(optimize, table, expected, f"--threads={threads}")
 
 
+def two_processes(table: Table) -> Callable[[], Figures]:
+    """What the machine gives work that shares nothing: a thread each, on half of the days."""
+    with table.fresh():
+        files = table.live_files()
+        expected = scan(files).digest
+    middle = sorted(files)[len(files) // 2]
+
+    def half(comparison: str) -> Figures:
+        flags = ["--threads=1", f"--where=day {comparison} '{middle}'"]
+        return time_lakepack(table.settings, "optimize", *table.arguments, *flags)
+
+    def both() -> Figures:
+        with table.fresh(), ThreadPoolExecutor(2) as pool:
+            halves = list(pool.map(half, ["<", ">="]))
+            return {
+                "seconds": max(figures["seconds"] for figures in halves),
+                "memory_mb": sum(figures["memory_mb"] for figures in halves),
+            } | judge("lakepack", table.live_files(), expected)
+
+    return both
+
+
 def compare(settings: Settings) -> Report:
     tenth = replace(settings, scale=settings.scale / 10)
     contestants: dict[str, Callable[[], Figures]] = {}
@@ -29,6 +52,7 @@ def compare(settings: Settings) -> Report:
         contestants |= {
             f"{name}, two threads": turn(FORMATS[name](settings, STREAM), 2),
             f"{name}, one thread": turn(FORMATS[name](settings, STREAM), 1),
+            f"{name}, two processes": two_processes(FORMATS[name](settings, STREAM)),
             f"{name}, a tenth": turn(FORMATS[name](tenth, STREAM), 2),
         }
     report = take_turns(settings, contestants)
