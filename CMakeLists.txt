@@ -22,6 +22,11 @@ if(LAKEPACK_SANITIZE)
                         -fno-omit-frame-pointer -O1)
     add_link_options(-fsanitize=${LAKEPACK_SANITIZE})
 endif()
+if(LAKEPACK_SANITIZE MATCHES address)
+    # Tests start thousands of processes, and each would relocate 200,000 of the checks' pointers.
+    add_compile_options(-fno-pie)
+    add_link_options(-no-pie)
+endif()
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
     # Members that an initializer leaves out are zero on purpose, and empty views may be NULL + 0.
     add_compile_options(-Wno-missing-field-initializers -fno-sanitize=pointer-overflow)

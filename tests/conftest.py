@@ -1,11 +1,14 @@
 """The fixtures that every end-to-end test may use."""
 
+import gc
 import itertools
 import os
 
 import pytest
 
-pytest.register_assert_rewrite("support", "e2e.iceberg.layout", "e2e.server.mcp_client")
+pytest.register_assert_rewrite(
+    "support", "e2e.iceberg.layout", "e2e.parquet.compaction", "e2e.server.mcp_client"
+)
 
 from support.capped import CappedLakepack  # noqa: E402
 from support.corpus import CORPUS  # noqa: E402
@@ -29,6 +32,14 @@ os.environ |= {
     "AWS_SECRET_ACCESS_KEY": "testsecret",
     "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
 }
+
+
+# The collector took a tenth of Python's time, mostly in walking the engines' modules and the tests.
+gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,8 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("e2e.parquet.compaction")
-
-from e2e.parquet.compaction import ROUTES, compact_on  # noqa: E402
+from e2e.parquet.compaction import ROUTES, compact_on
 
 
 @pytest.fixture(params=ROUTES)
