@@ -281,15 +281,15 @@ lp_status lp_arrangement_add_keys(const lp_arrangement *arrangement, const lp_bl
     lp_part_builder builder = {.column = &set->columns[set->leaf_count]};
     lp_pq_vector keys = {.entries = block->rows, .rows = block->rows, .present = block->rows};
     lp_status status = make_keys(&self, &keys.values, err);
-    if (status == LP_OK) {
-        status = lp_part_builder_add(&builder, &keys, err);
-    }
     for (size_t i = 0; i < LP_COUNT(self.fields); i++) {
         lp_pq_value_buffer_release(&self.fields[i]);
     }
-    lp_pq_value_buffer_release(&self.keys);
     lp_pq_value_buffer_release(&self.piece);
     lp_pq_value_buffer_release(&self.joined);
+    if (status == LP_OK) {
+        status = lp_part_builder_add(&builder, &keys, err);
+    }
+    lp_pq_value_buffer_release(&self.keys);
     if (status == LP_OK) {
         status = lp_part_builder_finish(&builder, &block->parts[set->leaf_count], err);
     }

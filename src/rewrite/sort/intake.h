@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/context.h"
 #include "rewrite/column.h"
 #include "rewrite/rota.h"
@@ -14,6 +16,7 @@ typedef struct {
     const lp_write_spec *spec;
     lp_block_set *set;  /* for its columns; no block is added to it */
     const bool *wanted; /* the leaves to read; NULL for all */
+    const bool *is_key; /* for each leaf */
     size_t block_size;
 
     /*
@@ -31,14 +34,19 @@ typedef struct {
     lp_rota rota;
     lp_block *block;
     size_t row_limit;
-    double row_weight;   /* these two in the last block */
-    double widest_share; /* of one column in its memory */
+    double row_weight; /* these two in the last block */
+    double row_peak;
+
+    /* The memory of the block being read, with the copies that are made on its way. */
+    atomic_size_t building;
+    atomic_size_t peak;
+    size_t most_building;
 } lp_intake;
 
 /* Queues a bound source, which is borrowed until no more blocks come. */
 lp_status lp_intake_add(lp_intake *intake, const lp_source *source, lp_error *err);
 
-/* About the memory that building the next block takes, if it will be a large one; else zero. */
+/* About the memory that building the next block takes, if it is a large one; else zero. */
 size_t lp_intake_large_block_due(const lp_intake *intake);
 
 /* The next block, without keys and the caller's even on failure; it has no rows at the end. */

@@ -114,3 +114,10 @@ typedef struct {
 lp_status lp_part_builder_add(void *builder, const lp_pq_vector *vector, lp_error *err);
 lp_status lp_part_builder_finish(lp_part_builder *builder, lp_part *out, lp_error *err);
 void lp_part_builder_release(lp_part_builder *builder);
+
+/* The bytes collected so far. This never shrinks. */
+static inline size_t lp_part_builder_size(const lp_part_builder *builder)
+{
+    return builder->repetition.len + builder->definition.len + builder->indices.len +
+           builder->values.data.len + builder->values.offsets.len;
+}

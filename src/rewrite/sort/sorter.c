@@ -142,6 +142,7 @@ static void connect_stages(lp_sorter *self)
         .context = self->context,
         .spec = job->spec,
         .set = &self->set,
+        .is_key = self->arrangement.is_key,
         .block_size = self->row_memory / 8,
         .reader_memory = share_of(self, READERS_SHARE),
         .large_block_memory = self->row_memory / 3 * 2,

@@ -127,7 +127,7 @@ def test_a_file_that_only_claims_to_be_sorted_is_sorted(lakepack, new_table):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("text_bytes", "memory_mb"), [(5000, 32), (55_000, 220)], ids=["200 MB", "2.2 GB"]
+    ("text_bytes", "memory_mb"), [(5000, 32), (55_000, 128)], ids=["200 MB", "2.2 GB"]
 )
 def test_four_hundred_columns_with_long_text_and_one_dominant_key(
     capped, new_table, tmp_path, text_bytes, memory_mb
@@ -143,7 +143,7 @@ def test_four_hundred_columns_with_long_text_and_one_dominant_key(
     (one,) = digest([first])
     expected = [{"count": 10 * count, "hash": str(10 * int(one["hash"]))}]
 
-    # Ten times the limit, once decoded.
+    # At least ten times the limit, once decoded.
     command = "optimize", table, "--zorder", "k,c8"
     env = without_spill_folder(tmp_path)
     with table.unchanged():
