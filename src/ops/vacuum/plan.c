@@ -129,6 +129,12 @@ static lp_status find_expired_outside(lp_vacuum *v, lp_error *err)
                                           lp_format_count(borrowed, count), example);
 }
 
+static bool names_a_host(const char *location)
+{
+    const char *rest = location + lp_location_scheme(location).len;
+    return lp_starts_with(rest, "://") && rest[strlen("://")] != '/';
+}
+
 static lp_status check_live_sample(void *argument, size_t index, lp_error *err)
 {
     const lp_vacuum *v = argument;
@@ -138,12 +144,8 @@ static lp_status check_live_sample(void *argument, size_t index, lp_error *err)
     lp_object object;
     LP_TRY(lp_check_cancelled(table->context, err));
     const lp_status status = table->store->ops->stat(table->store, location, &object, err);
-    if (status == LP_USAGE) {
-        /* The table gave this location, perhaps without a bucket: the command is not at fault. */
-        lp_error_note(err, "it is a live file that is not in the listing of %s", table->location);
-        return LP_REFUSED;
-    }
-    if (status != LP_NOT_FOUND && status != LP_REFUSED) {
+    const bool is_nowhere = status == LP_USAGE && !names_a_host(location);
+    if (status != LP_NOT_FOUND && status != LP_REFUSED && !is_nowhere) {
         return status;
     }
     return lp_fail(err, LP_REFUSED,
