@@ -2,24 +2,35 @@
 job_logs=$(mktemp -d)
 job_names=()
 job_ids=()
-trap 'for id in "${job_ids[@]}"; do kill -- "-$id" 2>/dev/null || true; done; rm -r "$job_logs"' EXIT
 
-# start_job NAME COMMAND...: in a process group of its own, which ends when this script does.
+stop_jobs() {
+    local id
+    for id in "${job_ids[@]}"; do
+        kill -- "-$id" 2>/dev/null && wait "$id" || true
+    done
+    rm -r "$job_logs"
+}
+trap stop_jobs EXIT
+
+# start_job NAME COMMAND...: its output is printed in one piece when it ends, or is stopped.
 start_job() {
-    set -m
-    "${@:2}" </dev/null >"$job_logs/$1" 2>&1 &
+    set -m # a process group for each job, so that stopping it stops its servers too
+    (
+        log=$job_logs/$1
+        trap 'cat "$log"' EXIT
+        ("${@:2}") </dev/null >"$log" 2>&1
+    ) &
     set +m
     job_names+=("$1")
     job_ids+=("$!")
 }
 
-# Prints each job's output when it has ended, and fails if any job did.
+# Waits for all jobs, and fails if any did.
 finish_jobs() {
     local i failed=()
     for i in "${!job_ids[@]}"; do
         wait "${job_ids[i]}" || failed+=("${job_names[i]}")
-        unset "job_ids[i]"
-        cat "$job_logs/${job_names[i]}"
+        unset "job_ids[i]" "job_names[i]"
     done
     ((${#failed[@]} == 0)) || { printf 'failed: %s\n' "${failed[@]}" >&2 && return 1; }
 }
