@@ -7,7 +7,12 @@ import os
 import pytest
 
 pytest.register_assert_rewrite(
-    "support", "e2e.iceberg.layout", "e2e.parquet.compaction", "e2e.server.mcp_client"
+    "support",
+    "e2e.iceberg.layout",
+    "e2e.parquet.compaction",
+    "e2e.server.mcp_client",
+    "e2e.table.promises",
+    "e2e.vacuum.helpers",
 )
 
 from support.capped import CappedLakepack  # noqa: E402
@@ -34,7 +39,7 @@ os.environ |= {
 }
 
 
-# The collector took a tenth of Python's time, mostly in walking the engines' modules and the tests.
+# Walking the engines' modules and the collected tests again and again costs a tenth of the time.
 gc.set_threshold(20_000)
 
 
@@ -90,6 +95,14 @@ def s3(tmp_path_factory):
     from support.s3 import s3_server  # boto3 is slow to load
 
     with s3_server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azure(tmp_path_factory):
+    from support.azure import azurite
+
+    with azurite(tmp_path_factory.mktemp("azurite")) as server:
         yield server
 
 

@@ -24,7 +24,7 @@ def turn(table: Table, threads: int) -> Callable[[], Figures]:
 
 
 def two_processes(table: Table) -> Callable[[], Figures]:
-    """What the machine gives work that shares nothing: a thread each, on half of the days."""
+    """A control without shared locks or memory: a thread each, on half of the table's days."""
     with table.fresh():
         files = table.live_files()
         expected = scan(files).digest

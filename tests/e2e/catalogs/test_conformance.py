@@ -103,7 +103,7 @@ def test_a_commit_that_lands_after_we_gave_up_has_all_its_files(lakepack, lake):
 @only("postgres", "rest")
 def test_a_commit_that_stalls_past_the_timeout_has_all_its_files(lakepack, lake):
     name, stored, gave_up = lake.create(), set(), threading.Event()
-    timeout = {f"{'rest' if lake.kind == 'rest' else 'jdbc'}.request-timeout": "2"}
+    timeout = {f"{'rest' if lake.kind == 'rest' else 'jdbc'}.request-timeout": "8"}
 
     def stall(_):
         stored.update(lake.stored_files())

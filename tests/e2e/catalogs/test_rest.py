@@ -73,7 +73,7 @@ def test_snowflakes_own_tables_are_only_read(lakepack, lake):
 @pytest.mark.parametrize("is_told", [True, False])
 def test_an_oauth_token_is_renewed(lakepack, lake, proxy, faults, is_told):
     """Either before the end that the server announced, or once the server turns it down."""
-    ends = {}
+    issued, expired = [], set()
 
     def issue(request):
         form = parse_qs(request.body.decode())
@@ -81,17 +81,21 @@ def test_an_oauth_token_is_renewed(lakepack, lake, proxy, faults, is_told):
             return Reply(
                 401, json.dumps({"error": "invalid_client", "error_description": str(form)})
             )
-        token = f"token-{len(ends)}"
-        ends[f"Bearer {token}"] = time.time() + (60 if ends else 2)
+        token = f"token-{len(issued)}"
+        issued.append(f"Bearer {token}")
         return Reply(
             200, json.dumps({"access_token": token} | ({"expires_in": 2} if is_told else {}))
         )
 
     def check(request):
-        if time.time() < ends[request.headers["authorization"]]:
+        if request.headers["authorization"] in set(issued) - expired:
             return proxy.forward(request)
         assert not is_told
         return Reply(401)
+
+    def outlast_the_tokens():
+        time.sleep(2.1)
+        expired.update(issued)
 
     proxy.on("POST", "/v1/oauth/tokens", times=None).run(issue)
     proxy.on(times=None).run(check)
@@ -99,9 +103,9 @@ def test_an_oauth_token_is_renewed(lakepack, lake, proxy, faults, is_told):
     said = lakepack("files", name, lake.config(proxy.port, credential="me:hunter2"), expect=1).text
     assert "invalid_client" in said and "credential" in said and "hunter2" not in said
 
-    faults.after("create", r"/snap-.*\.avro$").run(lambda: time.sleep(2.1))
+    faults.after("create", r"/snap-.*\.avro$").run(outlast_the_tokens)
     lakepack("optimize", name, lake.config(proxy.port, credential="me:hunter2:&+"), faults=faults)
-    assert len(ends) >= 2
+    assert expired and len(issued) > len(expired)
     lake.assert_compacted()
 
 

@@ -6,7 +6,7 @@ import pytest
 from e2e.cli.helpers import KB, SCHEMA, add_day, batches, events, files_by_day, sizes
 from e2e.iceberg import row_deletes
 from e2e.iceberg.test_version3 import VERSION_3
-from e2e.parquet.compaction import optimize_after_dry_run
+from e2e.table.promises import optimize_as_previewed
 from support import deletion_vectors
 
 MB = KB * KB
@@ -92,7 +92,7 @@ def test_of_five_runs_only_the_first_commits(lakepack, new_table, kind, minimum_
     flags = f"--target-size={target}B", f"--min-size={int(target * minimum_share)}B", "--codec=zstd"
     rows, version = rows_by_id(table), table.version()
 
-    optimize_after_dry_run(lakepack, table, *flags)
+    optimize_as_previewed(lakepack, table, *flags)
 
     assert files_by_day(table) == {1: 3 if minimum_share > 0.5 else 6, 2: 1, 3: 2}
     assert_idle(lakepack, table, *flags, runs=4)
@@ -101,7 +101,7 @@ def test_of_five_runs_only_the_first_commits(lakepack, new_table, kind, minimum_
 
 
 def assert_purged_once(lakepack, table):
-    result = optimize_after_dry_run(lakepack, table)
+    result = optimize_as_previewed(lakepack, table)
 
     assert (result["files_added"], result["delete_files_removed"]) == (1, 1)
     assert [file.rows for file in table.files()] == [10]
@@ -179,7 +179,7 @@ def test_eleven_megabytes_with_deletes_lose_no_live_row_to_a_target_of_ten(
 
     for flag, files in [("--all", 1), ("--max-size=10MB", 2)]:
         table.restore(saved)
-        result = optimize_after_dry_run(lakepack, table, "--target-size=10MB", flag)
+        result = optimize_as_previewed(lakepack, table, "--target-size=10MB", flag)
         assert (result["rows_written"], result["rows_deleted"]) == (len(live), len(deleted))
         assert path not in table.paths() and len(table.paths()) == files
         assert rows_by_id(table).equals(live)

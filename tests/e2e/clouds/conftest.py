@@ -2,16 +2,9 @@
 
 import pytest
 
-from support.azure import azurite
 from support.cloud_tables import CopiedDeltaTable
 from support.gcs import fake_gcs_server
 from support.hdfs import minicluster
-
-
-@pytest.fixture(scope="session")
-def azure(tmp_path_factory):
-    with azurite(tmp_path_factory.mktemp("azurite")) as server:
-        yield server
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from e2e.delta.helpers import actions_of, drop_checkpoints, metadata, protocol, rows
-from e2e.parquet.compaction import optimize_after_dry_run
 from e2e.parquet.samples import event_batches
+from e2e.table.promises import optimize_as_previewed
 from support.rows import assert_same_rows
 
 LAST = "\U0010ffff"
@@ -132,7 +132,7 @@ FILTERS = {
 def edge_table(lakepack, table, properties):
     table.create(EDGES.schema, properties=properties)
     table.add_files([EDGES.slice(i, 1) for i in range(4)])
-    assert optimize_after_dry_run(lakepack, table, "--all")["files_after"] == 1
+    assert optimize_as_previewed(lakepack, table, "--all")["files_after"] == 1
 
 
 @pytest.mark.parametrize("source", ["commit", "checkpoint", "struct"])

@@ -70,7 +70,8 @@ def test_a_nan_leaves_a_column_without_bounds(dataset):
 
 
 def test_ten_thousand_columns(dataset):
-    found = dataset({"a.orc": as_orc({f"c{n}": [n] for n in range(10_000)}, compression="zlib")})
+    columns = {f"c{n}": [n] for n in range(10_000)}
+    found = dataset({"a.orc": as_orc(columns, compression="zlib", batch_size=1)})
     assert found.types == [(f"c{n}", "long") for n in range(10_000)]
 
 

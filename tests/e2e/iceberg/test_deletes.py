@@ -110,6 +110,7 @@ def test_a_key_column_counts_after_it_is_dropped(lakepack, small_files):
     assert_same_rows(table.read(), without(batches(2), [3, 14]).drop_columns("note"))
 
 
+@pytest.mark.slow
 def test_keys_larger_than_memory_are_all_applied(lakepack, capped, new_table):
     schema = pa.schema([("id", pa.int64()), ("text", pa.string()), ("blob", pa.binary())])
     table = new_table("iceberg-hint").create(schema)

@@ -1,17 +1,15 @@
 """One checked run of `optimize --all`."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from e2e.table.promises import optimize_as_previewed
 from support.parquet_check import check_parquet
 from support.parquet_file import ParquetFile
 from support.program import Result
 
 ROUTES = {"splice": [], "decode": ["--no-splice"]}
-# All that a commit may overwrite.
-POINTERS = {"_last_checkpoint", "version-hint.text", ".version-hint.text.crc", "catalog.db"}
 
 
 @dataclass
@@ -40,23 +38,9 @@ def read_file(path):
     return pq.ParquetFile(path, **options).read()
 
 
-def optimize_after_dry_run(lakepack, table, *flags, **options):
-    """The dry run changes nothing and foretells the real one, which spares earlier versions."""
-    with table.unchanged():
-        plan = lakepack("optimize", table, *flags, "--dry-run", **options)
-    before = table.snapshot()
-    result = lakepack("optimize", table, *flags, **options)
-    for key in ("files_before", "files_removed", "bytes_removed"):
-        assert plan[key] == result[key], key
-    after = table.snapshot()
-    altered = {Path(name).name for name in before if after.get(name) != before[name]}
-    assert altered <= POINTERS
-    return result
-
-
 def rewrite_all(lakepack, table, *flags, dry_run_first=False):
     if dry_run_first:
-        return optimize_after_dry_run(lakepack, table, "--all", *flags)
+        return optimize_as_previewed(lakepack, table, "--all", *flags)
     return lakepack("optimize", table, "--all", *flags)
 
 

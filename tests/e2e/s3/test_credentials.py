@@ -178,11 +178,16 @@ def test_a_disabled_metadata_service_is_not_asked(lakepack, mock, proxy, shared_
 def test_credentials_are_renewed(s3, mock, proxy, used_keys, issued, cause):
     old = issue(s3)
     if cause == "the clock":
-        old["Expiration"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 2))
-        proxy.on().delay(1.2)
+
+        def expiring(_):
+            soon = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 4))
+            return Reply(200, as_agents_give(old | {"Expiration": soon}))
+
+        mock.on().run(expiring)
+        proxy.on().delay(2.4)
     else:
+        mock.on().reply(200, as_agents_give(old))
         proxy.on("GET").reply(400, s3_error("ExpiredToken"))
-    mock.on().reply(200, as_agents_give(old))
     mock.on().reply(200, as_agents_give(issued))
     used = used_keys(AWS_CONTAINER_CREDENTIALS_FULL_URI=mock.url)
     assert used == {old["AccessKeyId"], issued["AccessKeyId"]} and len(mock.requests) == 2

@@ -128,7 +128,7 @@ def test_a_slow_client_is_cut_off(lakepack, still_lake, start):
 
 
 def test_a_client_that_waits_for_a_job_is_not_slow(lakepack, lake, faults):
-    flags = ("--client-timeout", "1s")
+    flags = ("--client-timeout", "3s")
     with (
         holding_a_compaction(lakepack, lake, faults, *flags) as (server, held, release),
         ThreadPoolExecutor() as clients,

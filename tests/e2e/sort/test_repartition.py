@@ -7,9 +7,9 @@ from pyiceberg.transforms import parse_transform
 
 from e2e.iceberg.java import JavaTable
 from e2e.iceberg.test_version3 import VERSION_3, write_with_ids
-from e2e.parquet.compaction import optimize_after_dry_run
 from e2e.parquet.samples import PRIMITIVES, random_values, with_nulls
 from e2e.sort.ordering import fill, numbered
+from e2e.table.promises import optimize_as_previewed
 from support.rows import assert_same_rows, exact_values
 
 FAR_FROM_UTC = {"TZ": "XXX+11:30"}
@@ -36,7 +36,7 @@ def test_the_second_before_1970_is_in_day_minus_one(lakepack, new_table):
     table = fill(new_table("iceberg-sqlite"), rows)
     add_partitions(table, [("ts", "day")])
 
-    optimize_after_dry_run(lakepack, table, "--migrate", "--verify", env=FAR_FROM_UTC)
+    optimize_as_previewed(lakepack, table, "--migrate", "--verify", env=FAR_FROM_UTC)
 
     days = [-2, -1, -1, -1, 0, 0, None]
     assert partitions_by_row(table) == {n: (day,) for n, day in enumerate(days)}

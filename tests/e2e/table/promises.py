@@ -1,5 +1,7 @@
 """What every compaction owes its readers, whatever else a test is about."""
 
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyiceberg.manifest import DataFileContent
@@ -7,19 +9,28 @@ from pyiceberg.manifest import DataFileContent
 from support.iceberg_table import local_path
 from support.rows import assert_same_rows
 
+# All that a commit may overwrite, or remove as stale.
+HINTS = {"_last_checkpoint", "version-hint.text"}
+POINTERS = {*HINTS, *(f".{name}.crc" for name in HINTS), "catalog.db"}
+
 
 def optimize_as_previewed(lakepack, table, *flags, **options):
-    """The dry run must change nothing, and list what the run then does."""
+    """The dry run changes nothing and foretells the real one, which spares earlier versions."""
     with table.unchanged():
-        preview = lakepack("optimize", table, *flags, "--dry-run")
+        preview = lakepack("optimize", table, *flags, "--dry-run", env=options.get("env"))
+    before = table.snapshot()
     result = lakepack("optimize", table, *flags, **options)
     assert _work(result) == _work(preview)
+    after = table.snapshot()
+    assert {Path(name).name for name in before if after.get(name) != before[name]} <= POINTERS
     return result
 
 
 def _work(result):
     tasks = [(task["partition"], task["reason"], task["input_files"]) for task in result["tasks"]]
-    return tasks, result["files_removed"], result["bytes_removed"], result["skipped"]
+    return tasks, [
+        result[key] for key in ("files_before", "files_removed", "bytes_removed", "skipped")
+    ]
 
 
 def assert_reads(table, expected):

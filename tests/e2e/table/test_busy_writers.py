@@ -10,6 +10,7 @@ from pyiceberg.exceptions import CommitFailedException
 from e2e.iceberg.samples import SCHEMA, batch, batches
 from support.faults import Faults
 from support.rows import assert_same_rows
+from support.server import wait_until
 
 PAUSE_SECONDS = 0.1
 
@@ -17,18 +18,18 @@ PAUSE_SECONDS = 0.1
 @contextmanager
 def appending(table, rows):
     """Appends several times a second, adding to `rows`. Yields a wait for the next append."""
-    stop, appended = threading.Event(), threading.Event()
+    stop = threading.Event()
 
     def write():
         while not stop.wait(PAUSE_SECONDS):
             with suppress(CommitFailedException):
                 table.append(batch(len(rows)))
                 rows.append(batch(len(rows)))
-                appended.set()
 
     def wait():
-        appended.clear()
-        assert appended.wait(60)
+        # The first to be counted may have committed before the wait began.
+        enough = len(rows) + 2
+        wait_until(lambda: len(rows) >= enough)
 
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(write)

@@ -59,8 +59,13 @@ def test_nothing_changes_and_the_feature_is_named(
     plan, results = tmp_path / "plan.json", tmp_path / "results"
     plan.write_text(lakepack("plan", table, "--all", json=False).stdout)
     results.write_text(lakepack("work", plan, json=False).stdout)
-    lost.unlink()
     introduce(table)
+    with table.unchanged():
+        for command in ("describe", "files", "advise", "history", "check", "refresh", "layout"):
+            result = lakepack(command, table, expect=(0, 3))
+            assert result.code == 0 or cause in result.stderr, command
+
+    lost.unlink()  # so that there is something to repair
     staging = tmp_path / "staging"
     staging.mkdir()
     pq.write_table(delta.rows(30), staging / "new.parquet")
@@ -86,7 +91,4 @@ def test_nothing_changes_and_the_feature_is_named(
             assert cause in lakepack(*command, expect=3).stderr, command
 
     with table.unchanged():
-        for command in ("describe", "files", "advise", "history", "check", "refresh", "layout"):
-            result = lakepack(command, table, expect=(0, 1, 3))
-            assert result.code == 0 or cause in result.stderr or lost.name in result.text, command
         lakepack("convert", table.path, "--to", "delta", expect=(0, 3))

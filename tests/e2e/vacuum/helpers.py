@@ -107,7 +107,7 @@ def audited(lakepack):
     }
 
 
-def retained_rows(table, preview):
+def retained_rows(table, preview, has_lost_versions):
     """What a preview promises to keep, by (filter, version): the past, and a filtered present."""
     found = {("id > 0", None): table.read("id > 0")}
     if table.format == "delta":
@@ -115,16 +115,16 @@ def retained_rows(table, preview):
     else:
         past = snapshot_ids(table) - {table.version()}
     for version in past - set(expired(preview)):
-        # A Delta log goes on naming versions that an earlier vacuum, or damage, has taken.
-        with suppress(*((DeltaError, pa.ArrowInvalid) if table.format == "delta" else ())):
+        with suppress(*((DeltaError, pa.ArrowInvalid) if has_lost_versions else ())):
             found[None, version] = table.read(version=version)
     return found
 
 
-def vacuum(lakepack, table, *flags, read=None):
+def vacuum(lakepack, table, *flags, read=None, has_lost_versions=False):
     """Previews, then vacuums. Both must list just what leaves the disk, and no row may change.
 
     Without a `read` of the test's own, that holds under a filter and of the retained past too.
+    A Delta log goes on naming versions that were lost to an earlier vacuum, or to damage.
     """
     by_library = read is None
     read = read or table.read
@@ -133,7 +133,7 @@ def vacuum(lakepack, table, *flags, read=None):
     with table.unchanged():
         preview = lakepack("vacuum", table, *flags, "--dry-run")
     at_risk = by_library and (preview["files"] or expired(preview))
-    retained = retained_rows(table, preview) if at_risk else {}
+    retained = retained_rows(table, preview, has_lost_versions) if at_risk else {}
     result = lakepack("vacuum", table, *flags, "--yes")
 
     gone = sizes.keys() - on_disk(table.root)

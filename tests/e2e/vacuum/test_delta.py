@@ -105,7 +105,7 @@ def test_just_the_versions_that_had_a_deleted_file_are_lost(lakepack, table):
     result = vacuum(lakepack, table, *NO_RETENTION)
     assert expired(result) == [2, 3] and table.read(version=1).num_rows == 1
     table.open().delete("id = 0")
-    assert expired(vacuum(lakepack, table, *NO_RETENTION)) == [1, 4, 5, 6]
+    assert expired(vacuum(lakepack, table, *NO_RETENTION, has_lost_versions=True)) == [1, 4, 5, 6]
 
 
 def test_a_restored_file_outranks_its_old_tombstone(lakepack, table):
@@ -221,7 +221,7 @@ def test_a_checkpoint_without_all_its_parts_is_not_relied_on(lakepack, table, pr
 def test_a_damaged_checkpoint_stops_it_or_shortens_the_cleaning(lakepack, table):
     long_log(table, checkpoints=(2, 4, 6), old_until=5, last=7)
     table.checkpoint_path(4).write_bytes(b"damaged")
-    result = vacuum(lakepack, table)
+    result = vacuum(lakepack, table, has_lost_versions=True)
     assert expired(result) == [0, 1] and "version 4" in result["warnings"][0]
 
     table.checkpoint_path(6).write_bytes(b"damaged")

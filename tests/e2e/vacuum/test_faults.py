@@ -158,7 +158,8 @@ def test_a_file_that_cannot_be_deleted_is_reported_and_the_rest_go(
     assert listed(result) == audited(lakepack) == before - on_disk(table.path)
     assert listed(result, "data") == set(others)
     assert audit_lines(lakepack)[-1]["files_failed"] == 1
-    assert listed(vacuum(lakepack, table, *EVERYTHING)) == {stuck}
+    again = vacuum(lakepack, table, *EVERYTHING, has_lost_versions=kind == "delta")
+    assert listed(again) == {stuck}
 
 
 @pytest.mark.threaded

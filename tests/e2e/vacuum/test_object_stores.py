@@ -11,7 +11,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from e2e.s3 import helpers as bucket
 from e2e.vacuum.helpers import EVERYTHING, SCHEMA, append_location, rows
-from support.azure import account_sas, azurite
+from support.azure import account_sas
 from support.proxy import FaultProxy
 from support.rows import assert_same_rows
 
@@ -52,12 +52,6 @@ def test_no_listing_reaches_a_neighbour_with_a_longer_name(lakepack, s3, tmp_pat
     assert before.keys() - table.objects().keys() == {"orders/stray.parquet"}
     table.assert_intact()
     neighbour.assert_intact()
-
-
-@pytest.fixture
-def azure(tmp_path_factory):
-    with azurite(tmp_path_factory.mktemp("azurite")) as server:
-        yield server
 
 
 def azure_keys(azure, location):
